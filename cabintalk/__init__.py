@@ -1,0 +1,1 @@
+"""Who said what, from multi-microphone, multi-talker audio."""

@@ -1,0 +1,1 @@
+"""The step runner and the launcher that its jobs go through."""

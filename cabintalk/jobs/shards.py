@@ -1,0 +1,125 @@
+"""Spreading a step's items over jobs, and picking up where earlier jobs stopped."""
+
+import heapq
+import sys
+import time
+import typing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from cabintalk.errors import Faults
+from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.launch import launch
+from cabintalk.jobs.worker import RESULTS, Outcome, Shard, convert, encode, locate
+
+PROGRESS_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What each job asks of the launcher."""
+
+    threads: int = 1
+    gpus: int = 0
+    python: tuple[str, ...] = (sys.executable,)  # the words before `-m MODULE`
+
+
+def balance(seconds: dict[int, float], count: int) -> list[list[int]]:
+    """Deal items to at most `count` shards, each to the lightest so far, longest first."""
+    shards: list[list[int]] = [[] for _ in range(min(count, len(seconds)))]
+    loads = [(0.0, 0, number) for number in range(len(shards))]
+    for index in sorted(seconds, key=lambda index: -seconds[index]):
+        load, size, number = heapq.heappop(loads)
+        shards[number].append(index)
+        heapq.heappush(loads, (load + seconds[index], size + 1, number))
+    return [sorted(shard) for shard in shards]
+
+
+def map_items(
+    task: Callable[[Any, Any], Any],
+    shared: object,
+    items: Sequence[object],
+    seconds: Sequence[float],
+    *,
+    scratch: Path,
+    logs: Path,
+    options: RunOptions,
+    resources: Resources,
+    status: Path,
+) -> list[Any]:
+    """`task(shared, item)` for every item that no earlier attempt finished; all results, in order."""
+    done = {outcome.index: outcome for outcome in _outcomes(scratch, "*") if outcome.error is None}
+    shards = balance({index: seconds[index] for index in range(len(items)) if index not in done}, options.nj)
+    if shards:
+        attempt = scratch / str(1 + len(list(scratch.glob("*"))))
+        attempt.mkdir(parents=True)
+        for number, indices in enumerate(shards, 1):
+            shard = Shard(locate(task), shared, {index: items[index] for index in indices})
+            (attempt / f"{number}.json").write_bytes(encode(shard))
+        array = _unused_word("JOB", f"{attempt}{logs}{resources.python}")
+        argv = [
+            "--num-threads",
+            str(resources.threads),
+            *(["--gpu", str(resources.gpus)] * bool(resources.gpus)),
+        ]
+        argv += [f"{array}=1:{len(shards)}", str(logs / f"{task.__name__}.{attempt.name}.{array}.log")]
+        argv += [*resources.python, "-m", "cabintalk.jobs.worker", str(attempt), array]
+        with _progress(attempt, sum(map(len, shards)), status) as on_poll:
+            launch(options.cmd, argv, on_poll)
+        done |= {outcome.index: outcome for outcome in _outcomes(scratch, attempt.name)}
+    faults = Faults()
+    for message in dict.fromkeys(outcome.error for outcome in done.values() if outcome.error):
+        faults.add(message)
+    if len(done) < len(items):
+        faults.add(f"{len(items) - len(done)} items have no result though `{options.cmd}` succeeded; see {logs}")
+    faults.raise_any(task.__name__.replace("_", " "))
+    result_type = typing.get_type_hints(task)["return"]
+    return [convert(done[index].result, result_type) for index in range(len(items))]
+
+
+def _unused_word(word: str, text: str) -> str:
+    """Launchers replace the array's name wherever it stands, so no path may hold it."""
+    while word in text:
+        word += "X"
+    return word
+
+
+def _outcomes(scratch: Path, attempt: str) -> Iterator[Outcome]:
+    for journal in scratch.glob(f"{attempt}/*{RESULTS}"):
+        with journal.open("rb") as lines:  # a killed job may leave half a line
+            yield from (msgspec.json.decode(line, type=Outcome) for line in lines if line.endswith(b"\n"))
+
+
+@contextmanager
+def _progress(attempt: Path, total: int, status: Path) -> Iterator[Callable[[], None]]:
+    """A callback that, on a terminal, shows the task's own status line, or else a bar of finished items."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from tqdm import tqdm
+
+    offsets: dict[Path, int] = {}
+    shown = time.monotonic()
+
+    def refresh() -> None:
+        nonlocal shown
+        if time.monotonic() < shown + PROGRESS_SECONDS:
+            return
+        shown = time.monotonic()
+        for journal in attempt.glob(f"*{RESULTS}"):
+            with journal.open("rb") as file:
+                file.seek(offsets.get(journal, 0))
+                bar.n += file.read().count(b"\n")
+                offsets[journal] = file.tell()
+        if status.exists():
+            bar.bar_format = "{desc} [{elapsed}]"
+            bar.set_description_str(status.read_text().strip(), refresh=False)
+        bar.refresh()
+
+    with tqdm(total=total, leave=False, unit="part") as bar:
+        yield refresh

@@ -1,0 +1,13 @@
+"""Random draws that depend on an item's name, so that no result depends on sharding or order."""
+
+import hashlib
+
+import numpy as np
+
+
+def seed_for(*names: object) -> int:
+    return int.from_bytes(hashlib.blake2b(repr(names).encode(), digest_size=7).digest())
+
+
+def rng_for(*names: object) -> np.random.Generator:
+    return np.random.default_rng(seed_for(*names))
