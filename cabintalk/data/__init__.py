@@ -1,0 +1,1 @@
+"""Data directories, file formats, audio, text, features, augmentation and batching."""

@@ -1,0 +1,118 @@
+"""Batches of similar length, drawn lazily and repeatably from a weighted list of feature directories."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from cabintalk.data.features import CUTS
+from cabintalk.errors import InputError
+from cabintalk.files import read_jsonl
+from cabintalk.seeding import rng_for
+
+BUFFER = 10_000  # cuts that are sorted by length together
+
+
+class StoredFeatures(msgspec.Struct, frozen=True):
+    num_frames: int
+    num_features: int
+    storage_type: str
+    storage_path: str
+    storage_key: str
+
+
+class Label(msgspec.Struct, frozen=True):
+    text: str | None = None
+    speaker: str | None = None
+    language: str | None = None
+
+
+class Cut(msgspec.Struct, frozen=True):
+    """What training reads of a lhotse cut."""
+
+    id: str
+    duration: float
+    features: StoredFeatures
+    supervisions: tuple[Label]
+
+    @property
+    def label(self) -> Label:
+        return self.supervisions[0]
+
+    def load_features(self) -> np.ndarray:
+        from lhotse.features.io import get_reader
+
+        stored = self.features
+        try:
+            return get_reader(stored.storage_type)(stored.storage_path).read(stored.storage_key)
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"{stored.storage_path}: no features for {self.id} ({error}); remove the folder and make it again"
+            ) from None
+
+
+class Source(msgspec.Struct, frozen=True):
+    folder: Path
+    weight: float = 1.0  # times that an epoch shows each cut, on average
+
+    def cuts(self) -> Iterator[Cut]:
+        return read_jsonl(self.folder / CUTS, Cut)
+
+
+@dataclass(frozen=True)
+class BatchStream:
+    """`epoch(n)` is a function of its arguments alone, so a run resumes by passing over the batches it has had."""
+
+    sources: Sequence[Source]
+    sizes: Sequence[int]  # of each source: the number of cuts that `keep` accepts
+    keep: Callable[[Cut], bool]
+    batch_seconds: float  # padding included
+    seed: int = 0
+
+    @property
+    def size(self) -> int:
+        """Cuts in an epoch."""
+        return sum(self._quotas())
+
+    def epoch(self, number: int) -> Iterator[list[Cut]]:
+        rng = rng_for("batches", self.seed, number)
+        quotas = self._quotas()
+        streams = [self._draw(*triple, rng) for triple in zip(self.sources, self.sizes, quotas, strict=True)]
+        left = np.array(quotas)
+        for buffers_left in range(-(-self.size // BUFFER), 0, -1):
+            shares = left // buffers_left  # every buffer holds the sources in the same proportion
+            left -= shares
+            buffer = [
+                cut for stream, share in zip(streams, shares, strict=True) for cut in itertools.islice(stream, share)
+            ]
+            batches = self._bucket(buffer, rng)
+            yield from (batches[index] for index in rng.permutation(len(batches)))
+
+    def _quotas(self) -> list[int]:
+        return [round(source.weight * size) for source, size in zip(self.sources, self.sizes, strict=True)]
+
+    def _draw(self, source: Source, size: int, quota: int, rng: np.random.Generator) -> Iterator[Cut]:
+        """Whole passes over the source, then a random sample of it for what remains of the quota."""
+        while quota > 0:
+            wanted = min(quota, size)
+            quota -= wanted
+            for left, cut in zip(range(size, 0, -1), filter(self.keep, source.cuts()), strict=False):
+                if wanted == left or rng.random() * left < wanted:
+                    wanted -= 1
+                    yield cut
+
+    def _bucket(self, cuts: list[Cut], rng: np.random.Generator) -> list[list[Cut]]:
+        """Sorting by a blurred length keeps padding low, yet gives a cut new neighbours in each epoch."""
+        blurred = np.array([cut.duration for cut in cuts]) * rng.uniform(0.97, 1.03, len(cuts))
+        batches: list[list[Cut]] = []
+        longest = 0.0
+        for cut in (cuts[index] for index in np.argsort(blurred)):
+            longest = max(longest, cut.duration)
+            if not batches or longest * (len(batches[-1]) + 1) > self.batch_seconds:
+                batches.append([])
+                longest = cut.duration
+            batches[-1].append(cut)
+        return batches

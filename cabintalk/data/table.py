@@ -1,0 +1,132 @@
+"""Speech folders: `utterances.tsv` and the audio that it names."""
+
+import csv
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from cabintalk.data.directory import Session, write_data_dir
+from cabintalk.data.manifests import Supervision, as_field, probe_recording
+from cabintalk.data.text import normalise
+from cabintalk.errors import Faults, InputError
+from cabintalk.files import read_text
+from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.step import Step, Workspace
+
+TABLE = "utterances.tsv"
+COLUMNS = ("id", "audio", "speaker", "language", "text")
+SEPARATORS = "\t,;|"
+
+log = logging.getLogger(__name__)
+
+
+class Utterance(msgspec.Struct, frozen=True):
+    id: str
+    audio: Path
+    speaker: str
+    language: str
+    text: str  # as written; empty if untranscribed
+    split: str = ""
+    gender: str = ""
+    place: str = ""  # file:line
+
+
+def table_path(source: Path) -> Path:
+    return source / TABLE if source.is_dir() else source
+
+
+def read_table(source: Path) -> list[Utterance]:
+    """The rows of a table, or of the one in a folder, sorted by id."""
+    path, faults = table_path(source), Faults()
+    folder = path.parent.resolve()
+    utterances: dict[str, Utterance] = {}
+    speakers: dict[str, str] = {}
+    for place, row in _rows(path, faults):
+        if empty := [name for name in ("id", "audio", "speaker") if not row[name]]:
+            faults.add(f"{place}: no {' or '.join(empty)}; fill it in")
+            continue
+        key, speaker = as_field(row["id"]), as_field(row["speaker"])
+        if key in utterances:
+            faults.add(f"{place}: the id {key} is also at {utterances[key].place}; rename one")
+        if speakers.setdefault(speaker, row["speaker"]).split() != row["speaker"].split():
+            faults.add(f"{place}: speakers {row['speaker']!r} and {speakers[speaker]!r} would be one; rename one")
+        audio = folder / row["audio"].replace("\\", "/")
+        split, gender = row.get("split", "").lower(), row.get("gender", "").lower()
+        utterances[key] = Utterance(key, audio, speaker, row["language"].lower(), row["text"], split, gender, place)
+    faults.raise_any(path)
+    if not utterances:
+        raise InputError(f"{path}: no rows below the header; add one for each utterance")
+    return [utterances[key] for key in sorted(utterances)]
+
+
+def _rows(path: Path, faults: Faults) -> Iterator[tuple[str, dict[str, str]]]:
+    """Cells by column name. The header is the first line that names the columns; a title may precede it."""
+    lines = enumerate(read_text(path).split("\n"), 1)
+    headers = ((separator, _cells(line.lower(), separator)) for _, line in lines for separator in SEPARATORS)
+    separator, header = next((found for found in headers if {"id", "audio"} <= set(found[1])), ("", []))
+    if missing := [name for name in COLUMNS if header.count(name) != 1]:
+        raise InputError(f"{path}: the header needs one column each for {', '.join(missing)}, separated by tabs")
+    needed = 1 + max(header.index(name) for name in (*COLUMNS[:-1], "split") if name in header)
+    for number, line in lines:
+        cells = _cells(line, separator)
+        if not any(cells) or [cell.lower() for cell in cells] == header:
+            continue
+        if len(cells) < needed or any(cells[len(header) :]):
+            faults.add(f"{path}:{number}: {len(cells)} cells under {len(header)} columns; check the separators")
+        else:
+            yield f"{path}:{number}", dict(zip(header, cells + [""] * len(header), strict=False))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """With tabs, a quotation mark is text unless a spreadsheet put a pair around the whole cell."""
+    if separator != "\t":
+        return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))]
+    cells = [cell.strip() for cell in line.split("\t")]
+    return [cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells]
+
+
+def probe_utterances(utterances: list[Utterance], faults: Faults) -> list[Session]:
+    """One recording and one turn for each utterance whose audio is sound."""
+    sessions = []
+    for utterance in utterances:
+        try:
+            recording = probe_recording(utterance.id, [utterance.audio])
+        except InputError as error:
+            faults.add(f"{utterance.place}: {error}")
+            continue
+        turn = Supervision(
+            utterance.id,
+            recording.id,
+            0.0,
+            recording.duration,
+            channel=recording.channels if len(recording.channels) > 1 else 0,
+            text=normalise(utterance.text, utterance.language) if utterance.text else None,
+            language=utterance.language or None,
+            speaker=utterance.speaker,
+            gender=utterance.gender or None,
+        )
+        sessions.append(Session(recording, [turn]))
+    return sessions
+
+
+def import_table(source: Path, out: Path, split: str | None, skip_bad: bool, options: RunOptions) -> None:
+    """The step: a data directory from a table, or from those of its rows that are in `split`."""
+    path, utterances = table_path(source), read_table(source)
+    if split is not None:
+        splits = sorted({utterance.split for utterance in utterances} - {""})
+        utterances = [utterance for utterance in utterances if utterance.split == split.lower()]
+        if not utterances:
+            raise InputError(f"{path}: no row has the split {split!r}; it has {', '.join(splits) or 'no splits'}")
+
+    def body(workspace: Workspace) -> None:
+        faults = Faults()
+        sessions = probe_utterances(utterances, faults)
+        if not (skip_bad and sessions):
+            faults.raise_any(f"{path}, {len(utterances)} rows", "Mend them, or pass --skip-bad to leave them out.")
+        workspace.report_skipped(faults.messages)
+        log.info("%s: %s", out, write_data_dir(workspace.dir, sessions))
+
+    settings = {"split": split, "skip_bad": skip_bad}
+    Step("import_data", out, settings, [path], [utterance.audio for utterance in utterances]).run(body, options)
