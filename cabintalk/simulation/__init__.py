@@ -1,0 +1,1 @@
+"""Rooms, conversations and synthetic voices. Arrays in, arrays out."""
