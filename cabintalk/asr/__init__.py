@@ -1,0 +1,1 @@
+"""Speech recognition: units, the model, training and search."""

@@ -1,0 +1,58 @@
+"""Multi-head attention. Positions are relative, by rotation of queries and keys."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Rotation = tuple[Tensor, Tensor]
+
+
+def sinusoids(frames: int, size: int, device: torch.device) -> Rotation:
+    """Cosines and signed sines (T, size) of each position's angles."""
+    rates = 10000 ** -(torch.arange(size // 2, device=device) / (size // 2))
+    angles = torch.arange(frames, device=device)[:, None] * rates
+    return angles.cos().repeat(1, 2), torch.cat([-angles.sin(), angles.sin()], dim=1)
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.project = nn.Linear(width, 3 * width)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, rotation: Rotation, allowed: Tensor) -> Tensor:
+        """`allowed` broadcasts to (N, heads, T, T), and is true where a query may see a key."""
+        query, key, value = (_split(part, self.heads) for part in self.project(self.norm(x)).chunk(3, dim=-1))
+        return self.output(_attend(_rotate(query, rotation), _rotate(key, rotation), value, allowed))
+
+
+class CrossAttention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width)
+        self.key_value = nn.Linear(width, 2 * width)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, x: Tensor, memory: Tensor, allowed: Tensor) -> Tensor:
+        """`memory` may be one sequence that the whole batch shares."""
+        query = _split(self.query(self.norm(x)), self.heads)
+        parts = self.key_value(memory).expand(x.shape[0], -1, -1).chunk(2, dim=-1)
+        key, value = (_split(part, self.heads) for part in parts)
+        return self.output(_attend(query, key, value, allowed))
+
+
+def _split(x: Tensor, heads: int) -> Tensor:
+    return x.unflatten(-1, (heads, -1)).transpose(1, 2)  # (N, heads, T, C / heads)
+
+
+def _rotate(x: Tensor, rotation: Rotation) -> Tensor:
+    cosine, sine = (part.to(x.dtype) for part in rotation)
+    return torch.addcmul(x * cosine, x.roll(x.shape[-1] // 2, dims=-1), sine)
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
+    return functional.scaled_dot_product_attention(query, key, value, allowed).transpose(1, 2).flatten(2)

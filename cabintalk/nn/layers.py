@@ -1,0 +1,50 @@
+"""Small layers."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def length_mask(lengths: Tensor, frames: int) -> Tensor:
+    """(N, T), true on the frames that are not padding."""
+    return torch.arange(frames, device=lengths.device) < lengths[:, None]
+
+
+class Dropout(nn.Module):
+    """Dropout that takes four 16-bit draws from each random number, as the CPU's generator is the slow part."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.device.type != "cpu" or not self.training or self.rate == 0:
+            return functional.dropout(x, self.rate, self.training)
+        bits = torch.empty(x.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+        keep = bits.view(torch.int16)[: x.numel()].view(x.shape) >= int(self.rate * 2**16) - 2**15
+        return x * keep.to(x.dtype).mul_(1 / (1 - self.rate))
+
+
+class FeedForward(nn.Sequential):
+    def __init__(self, width: int, hidden: int, dropout: float) -> None:
+        super().__init__(
+            nn.LayerNorm(width),
+            nn.Linear(width, hidden),
+            nn.SiLU(),
+            nn.Linear(hidden, width),
+            Dropout(dropout),
+        )
+
+
+class DepthwiseConv(nn.Module):
+    """A convolution over time, for each channel alone. Padding is zeroed first, so a batch changes nothing."""
+
+    def __init__(self, channels: int, kernel: int, causal: bool) -> None:
+        super().__init__()
+        self.padding = kernel - 1 if causal else kernel // 2
+        self.conv = nn.Conv2d(channels, channels, (1, kernel), padding=(0, self.padding), groups=channels)
+
+    def forward(self, x: Tensor, valid: Tensor) -> Tensor:
+        # (N, T, C) in memory is a channels-last image (N, C, 1, T), for which every backend has a fast kernel.
+        image = (x * valid[..., None])[:, None].permute(0, 3, 1, 2)
+        return self.conv(image).permute(0, 2, 3, 1)[:, 0, : x.shape[1]]

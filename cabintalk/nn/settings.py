@@ -1,0 +1,41 @@
+"""Sizes of the networks. The defaults are the ICMC-ASR baseline's."""
+
+from typing import Annotated
+
+import msgspec
+
+from cabintalk.config import Count, NonNegative, Settings, Whole
+
+Dropout = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+
+
+class EncoderSettings(Settings, frozen=True):
+    front_channels: Count = 256
+    width: Count = 256
+    layers: Count = 16
+    heads: Count = 4
+    feed_forward: Count = 1024
+    gating_units: Annotated[int, msgspec.Meta(ge=2, multiple_of=2)] = 1024
+    kernel: Count = 31
+    dropout: Dropout = 0.1
+    chunk: Whole = 0  # output frames; attention sees no further than the end of its chunk. 0: no limit
+    causal: bool = False  # convolutions over time see no later frame
+
+    def __post_init__(self) -> None:
+        if self.width % (2 * self.heads):
+            raise ValueError("`width` must be a multiple of twice `heads`")
+
+
+class DecoderSettings(Settings, frozen=True):
+    """It has the encoder's width and heads."""
+
+    layers: Count = 6
+    feed_forward: Count = 2048
+    dropout: Dropout = 0.1
+
+
+class SpecAugmentSettings(Settings, frozen=True):
+    frequency_masks: Whole = 2
+    frequency_width: Whole = 20  # bins, at most
+    time_masks_per_second: NonNegative = 1.0
+    time_width: Whole = 15  # frames, at most

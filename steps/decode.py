@@ -1,0 +1,27 @@
+#!/usr/bin/env python3
+"""Transcribe every turn of a data directory with a model from steps/train_asr.py.
+
+OUT gets text, hyp.stm, hyp.ctm and nbest.jsonl.gz.
+"""
+
+from pathlib import Path
+
+from cabintalk.asr.decode import decode
+from cabintalk.asr.settings import SearchSettings
+from cabintalk.config import load_settings
+from cabintalk.jobs.command import RunOptions, run_command, step_parser
+
+
+def main() -> None:
+    parser = step_parser(__doc__)
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    parser.add_argument("--beam", type=int, help="hypotheses kept and rescored")
+    args = parser.parse_args()
+    settings = load_settings(args.conf, SearchSettings, beam=args.beam)
+    decode(args.model, args.data, args.out, settings, RunOptions.from_args(args))
+
+
+if __name__ == "__main__":
+    run_command(main)
