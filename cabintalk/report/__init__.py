@@ -1,0 +1,1 @@
+"""Scores of a recipe, gathered for people and programs."""
