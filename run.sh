@@ -10,6 +10,8 @@ usage="usage: ./run.sh [options]
 With no options: a small synthetic Mandarin corpus and conf/mini.yaml.
   --speech DIR      simulate cabins from the real speech in DIR/utterances.tsv, with conf/speech.yaml
   --corpus DIR      ICMC-ASR or AISHELL-5, with conf/full.yaml
+  --model MODEL     train nothing: score the seat microphone against GSS with this model, such as whisper-base
+  --sessions N      use only the first N sessions of each split
   --conf FILE       another configuration
   --work DIR        where everything is written (default: work/mini, work/speech or work/full)
   --stage N         start here: 0 corpus, 1 manifests, 2 front end, 3 features, 4 recogniser
@@ -17,23 +19,29 @@ With no options: a small synthetic Mandarin corpus and conf/mini.yaml.
   --nj N            jobs for each step (default: one a core)
   --gpus N          GPUs to ask the launcher for in training
   --cmd CMD         the launcher and its options (default: see cmd.sh)"
-options="--speech --corpus --conf --work --stage --stop-stage --nj --gpus --cmd"
-speech='' corpus='' conf='' work='' stage=0 stop_stage=10 nj='' gpus=0
+options="--speech --corpus --model --sessions --conf --work --stage --stop-stage --nj --gpus --cmd"
+speech='' corpus='' model='' sessions='' conf='' work='' stage=0 stop_stage=10 nj='' gpus=0
 # shellcheck source=utils/parse_options.sh
 . "$root/utils/parse_options.sh"
 
 [ -z "$speech" ] || [ -z "$corpus" ] || fail "give --speech or --corpus, not both"
 size=${speech:+speech}${corpus:+full}
-: "${conf:=$root/conf/${size:-mini}.yaml}" "${work:=$root/work/${size:-mini}}"
+: "${conf:=$root/conf/${size:-mini}.yaml}" "${work:=$root/work/${size:-mini}${model:+-pretrained}}"
 
 "$root/utils/setup.sh"
 # shellcheck source=path.sh
 . "$root/path.sh"
 PATH=$root/steps:$root/local:$PATH
 
-kind=$(start_run.py --speech "$speech" --corpus "$corpus" --stage "$stage" --stop-stage "$stop_stage" "$conf" "$work")
+kind=$(start_run.py --speech "$speech" --corpus "$corpus" --model "$model" \
+  --stage "$stage" --stop-stage "$stop_stage" "$conf" "$work")
 jobs=(--cmd "$cmd" ${nj:+--nj "$nj"})
 data=$work/data
+
+# Data directories are named SPLIT_AUDIO. The recogniser trains on three kinds of audio; iva is only decoded.
+trained_on=(train_near train_seat-mic train_gss)
+decoded=({dev,eval_track1}_{near,seat-mic,iva,gss})
+[ -z "$model" ] || trained_on=() decoded=({dev,eval_track1}_{seat-mic,gss})
 
 if begin 0 corpus && [ -z "$corpus" ]; then
   [ -n "$speech" ] || synthesize_speech.py "${jobs[@]}" --conf "$work/conf/speech.yaml" "$work/speech"
@@ -42,37 +50,36 @@ fi
 
 if begin 1 manifests; then
   # A damaged training session is listed and left out. One in a test set stops the run, as it would change the score.
-  prepare_icmc.py "${corpus:-$work/corpus}" "$data" --skip-bad train noise
+  prepare_icmc.py "${corpus:-$work/corpus}" "$data" ${sessions:+--sessions "$sessions"} --skip-bad train noise
 fi
 
 if begin 2 "front end"; then
   [ -d "$data" ] || fail "$data is missing; start from an earlier --stage"
-  for split in train dev eval_track1; do
-    [ -d "$data/${split}_far" ] || continue
-    for method in seat-mic gss; do
-      enhance.py "${jobs[@]}" --conf "$work/conf/enhance.yaml" --method $method "$data/${split}_far" "$data/${split}_$method"
-    done
+  for name in ${trained_on[@]+"${trained_on[@]}"} "${decoded[@]}"; do
+    far=$data/${name%_*}_far method=${name##*_}
+    if [ -d "$far" ] && [ "$method" != near ]; then
+      enhance.py "${jobs[@]}" --conf "$work/conf/enhance.yaml" --method "$method" "$far" "$data/$name"
+    fi
   done
 fi
 
-if begin 3 features; then
-  for audio in near seat-mic gss; do
-    make_features.py "${jobs[@]}" --conf "$work/conf/features.yaml" "$data/train_$audio" "$work/fbank/train_$audio"
+if [ -z "$model" ] && begin 3 features; then
+  for name in "${trained_on[@]}"; do
+    make_features.py "${jobs[@]}" --conf "$work/conf/features.yaml" "$data/$name" "$work/fbank/$name"
   done
   make_features.py "${jobs[@]}" "$data/dev_gss" "$work/fbank/dev_gss"
 fi
 
-if begin 4 "baseline recogniser"; then
-  train_asr.py "${jobs[@]}" --gpus "$gpus" --conf "$work/conf/asr.yaml" \
+if begin 4 recogniser; then
+  [ -n "$model" ] || train_asr.py "${jobs[@]}" --gpus "$gpus" --conf "$work/conf/asr.yaml" \
     "$work"/fbank/train_{near,seat-mic,gss} "$work/fbank/dev_gss" "$work/exp/baseline"
-  for split in dev eval_track1; do
-    for system in headset seat-mic gss; do
-      turns=$data/${split}_${system/headset/near} decode=$work/decode/${split}_$system
-      [ -d "$turns" ] || continue
-      decode.py "${jobs[@]}" --conf "$work/conf/decode.yaml" "$work/exp/baseline" "$turns" "$decode"
-      score_decode.py --system $system --set ${split%_track1} "$turns" "$decode"
-    done
+  for name in "${decoded[@]}"; do
+    split=${name%_*} audio=${name##*_} out=$work/decode/$name
+    [ -d "$data/${split}_far" ] || continue
+    [ -d "$data/$name" ] || [ "$audio" != near ] || continue
+    decode.py "${jobs[@]}" --conf "$work/conf/decode.yaml" "${model:-$work/exp/baseline}" "$data/$name" "$out"
+    score_decode.py --system "${audio/near/headset}" --set "${split%_track1}" "$data/$name" "$out"
+    [ "$name" != eval_track1_gss ] || write_submission.py "$out" "$work/submission/track1"
   done
-  [ ! -d "$data/eval_track1_gss" ] || write_submission.py "$work/decode/eval_track1_gss" "$work/submission/track1"
   collect_results.py --data "$kind" --baseline seat-mic "$work"
 fi

@@ -1,46 +1,84 @@
-"""Benchmark sessions: real speech in turns of 2 to 4 s, simulated as a scene file says."""
+"""Benchmark sessions: real speech, simulated as a scene file says."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import gss_reference
 import numpy as np
+from scipy import signal
 
 from cabintalk.config import load_settings
 from cabintalk.data.audio import RATE, read_audio, to_samples, write_audio
 from cabintalk.data.directory import Session, write_data_dir
 from cabintalk.data.manifests import Supervision, probe_recording
-from cabintalk.data.table import read_table
+from cabintalk.data.table import Utterance, read_table
 from cabintalk.frontend.blocks import Turn
+from cabintalk.scoring.sdr import sdr
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.conversation import trim_to_speech
-from cabintalk.simulation.session import simulate
+from cabintalk.simulation.session import SimulatedSession, simulate
 from cabintalk.simulation.settings import Scene
 
 SCENES = Path(__file__).parent / "scenes"
+SPLITS = ("dev", "eval")
 TURNS_PER_MINUTE = 16
+SPEECH_EDGE = 150  # Hz
 
 
 @dataclass(frozen=True)
 class BenchmarkSession:
-    audio: np.ndarray  # (microphones, samples)
-    turns: list[Turn]
-    dry: list[np.ndarray]  # each turn as it was spoken
-    seats: list[int]  # each turn's, from 0
+    simulated: SimulatedSession
+    texts: list[str]  # of each turn; empty for stretches cut from longer speech
+
+    @property
+    def audio(self) -> np.ndarray:
+        return self.simulated.far
+
+    @property
+    def turns(self) -> list[Turn]:
+        seats = self.simulated.seats
+        return [Turn(f"talker{turn.talker}", turn.start, turn.end, seats[turn.talker]) for turn in self.simulated.turns]
+
+    def cut(self, signals: np.ndarray) -> list[np.ndarray]:
+        """Each turn from its talker's row of `signals`."""
+        return [signals[turn.talker, turn.start : turn.end] for turn in self.simulated.turns]
+
+    def sdr(self, outputs: Mapping[int, np.ndarray]) -> np.ndarray:
+        """(turns, 2) against the dry speech: over the whole band, and above the rumble that dominates that."""
+        dry, high_pass = self.cut(self.simulated.dry), signal.butter(6, SPEECH_EDGE, "highpass", fs=RATE, output="sos")
+        pairs = [(dry[index], output) for index, output in outputs.items()]
+        return np.array([(sdr(*pair), sdr(*signal.sosfilt(high_pass, pair))) for pair in pairs])
+
+    def reference_gss(self, index: int) -> np.ndarray:
+        turns = [(turn.speaker, turn.start / RATE, turn.end / RATE) for turn in self.turns]
+        return gss_reference.enhance(self.audio, turns, turns[index])
 
 
-def make_session(speech: Path, scene_name: str, minutes: float, seed: int) -> BenchmarkSession:
-    scene, rng = load_settings(SCENES / f"{scene_name}.yaml", Scene), rng_for("benchmark", scene_name, seed)
-    utterances = read_table(speech)
-    speakers = rng.choice(sorted({utterance.speaker for utterance in utterances}), scene.talkers, replace=False)
+def short_turns(speech: Path, scene_name: str, minutes: float, split: str, seed: int = 0) -> BenchmarkSession:
+    """Stretches of 2 to 4 s, about 16 a minute."""
+    scene, rng, talkers = _cast(speech, scene_name, split, seed)
     count = round(minutes * TURNS_PER_MINUTE / scene.talkers)
-    pieces = [_pieces([u.audio for u in utterances if u.speaker == speaker], count, rng) for speaker in speakers]
-    session = simulate(pieces, scene, rng)
-    return BenchmarkSession(
-        session.far,
-        [Turn(str(speakers[turn.talker]), turn.start, turn.end) for turn in session.turns],
-        [session.dry[turn.talker, turn.start : turn.end] for turn in session.turns],
-        [session.seats[turn.talker] for turn in session.turns],
-    )
+    return BenchmarkSession(simulate([_pieces([u.audio for u in own], count, rng) for own in talkers], scene, rng), [])
+
+
+def whole_sentences(speech: Path, scene_name: str, turns: int, split: str) -> BenchmarkSession:
+    """Whole utterances, since only those have transcripts."""
+    scene, rng, talkers = _cast(speech, scene_name, split, 0)
+    chosen = [[own[index] for index in rng.permutation(len(own))[: turns // scene.talkers]] for own in talkers]
+    session = simulate([[trim_to_speech(read_audio(u.audio)[0], 0.1) for u in own] for own in chosen], scene, rng)
+    return BenchmarkSession(session, [chosen[turn.talker][turn.utterance].text for turn in session.turns])
+
+
+def _cast(
+    speech: Path, scene_name: str, split: str, seed: int
+) -> tuple[Scene, np.random.Generator, list[list[Utterance]]]:
+    """dev and eval each have their own half of the speakers, and their own cabins."""
+    scene, rng = load_settings(SCENES / f"{scene_name}.yaml", Scene), rng_for("benchmark", scene_name, split, seed)
+    utterances = read_table(speech)
+    speakers = sorted({utterance.speaker for utterance in utterances})[SPLITS.index(split) :: 2]
+    chosen = rng.choice(speakers, scene.talkers, replace=False)
+    return scene, rng, [[u for u in utterances if u.speaker == speaker] for speaker in chosen]
 
 
 def _pieces(files: list[Path], count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -56,9 +94,10 @@ def write_session(session: BenchmarkSession, folder: Path, repeats: int = 1) -> 
     for file, channel in zip(files, session.audio, strict=True):
         write_audio(file, np.tile(channel, repeats))
     recording = probe_recording("session", files)
+    once = session.turns
     turns = [
         Supervision(
-            f"turn{repeat * len(session.turns) + index:06d}",
+            f"turn{repeat * len(once) + index:06d}",
             recording.id,
             (repeat * session.audio.shape[1] + turn.start) / RATE,
             (turn.end - turn.start) / RATE,
@@ -66,6 +105,6 @@ def write_session(session: BenchmarkSession, folder: Path, repeats: int = 1) -> 
             speaker=turn.speaker,
         )
         for repeat in range(repeats)
-        for index, turn in enumerate(session.turns)
+        for index, turn in enumerate(once)
     ]
     write_data_dir(folder, [Session(recording, turns)])

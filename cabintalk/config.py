@@ -79,7 +79,7 @@ class _Reader:
         return yaml.constructor.SafeConstructor().construct_document(node)
 
     def _section(self, node: yaml.MappingNode, kind: inspect.StructType, path: Path, key: str) -> Any:
-        fields = {field.name: field.type for field in kind.fields}
+        fields = {field.name: field for field in kind.fields}
         values = {}
         for name_node, value_node in node.value:
             name, place = str(name_node.value), f"{path}:{name_node.start_mark.line + 1}"
@@ -88,5 +88,7 @@ class _Reader:
                 raise InputError(f"{place}: unknown key `{name}`; the nearest known one is `{nearest}`")
             if name in values:
                 raise InputError(f"{place}: `{name}` is set twice; keep one")
-            values[name] = self._value(value_node, fields[name], path, f"{key}.{name}")
+            values[name] = self._value(value_node, fields[name].type, path, f"{key}.{name}")
+            if isinstance(default := fields[name].default, Settings) and isinstance(values[name], dict):
+                values[name] = msgspec.to_builtins(default) | values[name]  # the field's defaults, not its type's
         return values

@@ -14,14 +14,15 @@ from icmc_reader import Split, find_sessions, read_split
 
 from cabintalk.data.directory import write_data_dir
 from cabintalk.errors import Faults
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
+from cabintalk.jobs.command import RunOptions, positive_int, run_command, step_parser
 from cabintalk.jobs.step import Step, Workspace
 
 log = logging.getLogger("cabintalk.local")
 
 
-def prepare(corpus: Path, data: Path, skip_bad: list[str], options: RunOptions) -> None:
-    sessions, stand_in = find_sessions(corpus), layout.read_stand_in(corpus)
+def prepare(corpus: Path, data: Path, skip_bad: list[str], most: int | None, options: RunOptions) -> None:
+    sessions = {name: folders[:most] for name, folders in find_sessions(corpus).items()}
+    stand_in = layout.read_stand_in(corpus)
     language = stand_in.language if stand_in else None
 
     @functools.cache
@@ -64,8 +65,9 @@ def main() -> None:
         metavar="SPLIT",
         help="in these splits, list and leave out sessions with a missing or damaged file",
     )
+    parser.add_argument("--sessions", type=positive_int, metavar="N", help="take only the first N of each split")
     args = parser.parse_args()
-    prepare(args.corpus, args.data, args.skip_bad, RunOptions.from_args(args))
+    prepare(args.corpus, args.data, args.skip_bad, args.sessions, RunOptions.from_args(args))
 
 
 if __name__ == "__main__":

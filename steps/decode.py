@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Transcribe every turn of a data directory with a model from steps/train_asr.py.
+"""Transcribe every turn of a data directory.
 
+MODEL is an experiment directory, a Whisper model's name (whisper-base) or folder, or a sherpa-onnx model folder.
 OUT gets text, hyp.stm, hyp.ctm and nbest.jsonl.gz.
 """
 
@@ -14,12 +15,14 @@ from cabintalk.jobs.command import RunOptions, run_command, step_parser
 
 def main() -> None:
     parser = step_parser(__doc__)
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL")
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument("--beam", type=int, help="hypotheses kept and rescored")
+    parser.add_argument("--beam", type=int, help="default: 8 for our models, 1 for pretrained ones")
+    parser.add_argument("--language", metavar="CODE", help="for pretrained models (default: each turn's own)")
+    parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cpu")
     args = parser.parse_args()
-    settings = load_settings(args.conf, SearchSettings, beam=args.beam)
+    settings = load_settings(args.conf, SearchSettings, beam=args.beam, language=args.language, device=args.device)
     decode(args.model, args.data, args.out, settings, RunOptions.from_args(args))
 
 

@@ -1,14 +1,20 @@
 #!/usr/bin/env python3
 """Turn multi-microphone sessions into one mono recording for each turn.
 
-gss       guided source separation from all microphones
-seat-mic  the microphone at the talker's seat, unprocessed
+gss        guided source separation from all microphones
+iva        the AuxIVA output at the talker's seat: the challenge's baseline
+delay-sum  the mean of the microphones, aligned on the talker
+select     the microphone that localisation finds nearest to the talker
+seat-mic   the microphone at the talker's seat, as recorded
+
+All but seat-mic first cancel echo in sessions that have loudspeaker references.
 """
 
 from pathlib import Path
+from typing import get_args
 
 from cabintalk.config import load_settings
-from cabintalk.frontend.settings import EnhanceSettings
+from cabintalk.frontend.settings import EnhanceSettings, Method
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
 from cabintalk.pipelines.enhance import enhance
 
@@ -17,9 +23,10 @@ def main() -> None:
     parser = step_parser(__doc__)
     parser.add_argument("source", type=Path, metavar="IN")
     parser.add_argument("out", type=Path, metavar="OUT")
-    parser.add_argument("--method", choices=["gss", "seat-mic"], help="default: gss")
+    parser.add_argument("--method", choices=get_args(Method), help="default: gss")
+    parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cpu")
     args = parser.parse_args()
-    settings = load_settings(args.conf, EnhanceSettings, method=args.method)
+    settings = load_settings(args.conf, EnhanceSettings, method=args.method, device=args.device)
     enhance(args.source, args.out, settings, RunOptions.from_args(args))
 
 

@@ -1,54 +1,94 @@
-"""The decoding step."""
+"""The decoding step, for our own models and pretrained ones."""
 
 import functools
+import itertools
 import logging
-from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
 import msgspec
-import numpy as np
 
-from cabintalk.asr.experiment import Experiment
+from cabintalk.asr.experiment import SETTINGS, Experiment
+from cabintalk.asr.recogniser import Clip, Recogniser
 from cabintalk.asr.settings import SearchSettings
 from cabintalk.asr.transcript import Piece, write_decode_dir
+from cabintalk.asr.whisper_files import converted_whisper, is_whisper_name
 from cabintalk.data.directory import DataDir
 from cabintalk.data.parcels import Parcel, pack
-from cabintalk.errors import counted
+from cabintalk.errors import InputError, counted, require_extra
 from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.shards import Resources
 from cabintalk.jobs.step import Step, Workspace
 
 PARCEL_SECONDS = 120
 log = logging.getLogger(__name__)
 
 
+class Model(msgspec.Struct, frozen=True):
+    kind: Literal["trained", "whisper", "sherpa"]
+    folder: Path
+
+    def load(self, settings: SearchSettings) -> Recogniser:
+        """Each kind imports its own runtime, which takes seconds."""
+        if self.kind == "whisper":
+            from cabintalk.asr.whisper import WhisperRecogniser
+
+            return WhisperRecogniser(self.folder, settings)
+        if self.kind == "sherpa":
+            from cabintalk.asr.sherpa import SherpaRecogniser
+
+            return SherpaRecogniser(self.folder, settings)
+        from cabintalk.asr.trained import TrainedRecogniser
+
+        return TrainedRecogniser(self.folder, settings)
+
+
+def find_model(name: str) -> Model:
+    """An experiment directory, a sherpa-onnx folder, or a Whisper model's folder or name."""
+    folder = Path(name).resolve()
+    if (folder / "tokens.txt").exists() and any(folder.glob("*.onnx")):
+        require_extra("onnx", "onnx", "sherpa_onnx")
+        return Model("sherpa", folder)
+    if (folder / "config.json").exists() or (not folder.exists() and is_whisper_name(name)):
+        return Model("whisper", converted_whisper(name))
+    if not (folder / SETTINGS).exists():
+        raise InputError(
+            f"{name} is no model; give a finished experiment directory, a sherpa-onnx folder with tokens.txt, "
+            "or a Whisper model's folder or name, such as whisper-base"
+        )
+    return Model("trained", Experiment(folder).path)
+
+
 class _Job(msgspec.Struct, frozen=True):
-    model: Path
+    model: Model
     settings: SearchSettings
 
 
-def decode(model: Path, source: Path, out: Path, settings: SearchSettings, options: RunOptions) -> None:
+def decode(name: str, source: Path, out: Path, settings: SearchSettings, options: RunOptions) -> None:
     """Transcribe every turn of a data directory, from the turn's first channel."""
-    experiment, data = Experiment(model), DataDir(source)
+    data, model = DataDir(source), find_model(name)
 
     def body(workspace: Workspace) -> None:
         pairs = [(session.recording, turn) for session in data.sessions() for turn in session.turns]
         if several := sum(len(turn.channels) > 1 for _, turn in pairs):
             log.info("%d turns have several channels: decoding the first; steps/enhance.py uses them all", several)
         parcels = pack(pairs, PARCEL_SECONDS)
-        results = workspace.map(decode_turns, _Job(model.resolve(), settings), parcels, [p.seconds for p in parcels])
+        resources = Resources(gpus=int(settings.device == "cuda"))
+        results = workspace.map(decode_turns, _Job(model, settings), parcels, [p.seconds for p in parcels], resources)
         pieces = [own for result in results for own in result]
         write_decode_dir(workspace.dir, [(turn, own) for (_, turn), own in zip(pairs, pieces, strict=True)])
         log.info("%s: %s", out, counted(len(pairs), "turn"))
 
-    Step("decode", out, settings, [*experiment.files, *data.manifests], data.audio_files()).run(body, options)
+    own = Experiment(model.folder).files if model.kind == "trained" else []
+    pretrained = [] if own else sorted(file for file in model.folder.iterdir() if file.is_file())
+    media = itertools.chain(pretrained, data.audio_files())
+    Step("decode", out, settings, [*own, *data.manifests], media).run(body, options)
 
 
 def decode_turns(job: _Job, parcel: Parcel) -> list[list[Piece]]:
-    return _recogniser(job)([recording.load_turn(turn) for recording, turn in parcel.turns])
+    return _recogniser(job)([Clip(recording.load_turn(turn), turn.language) for recording, turn in parcel.turns])
 
 
 @functools.cache
-def _recogniser(job: _Job) -> Callable[[Sequence[np.ndarray]], list[list[Piece]]]:
-    from cabintalk.asr.recognise import TrainedRecogniser
-
-    return TrainedRecogniser(job.model, job.settings)
+def _recogniser(job: _Job) -> Recogniser:
+    return job.model.load(job.settings)

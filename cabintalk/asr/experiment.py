@@ -11,7 +11,7 @@ from cabintalk.errors import InputError
 from cabintalk.jobs.step import read_record
 
 if TYPE_CHECKING:
-    from cabintalk.asr.model import Recogniser
+    from cabintalk.asr.model import AsrModel
 
 SETTINGS = "settings.yaml"
 TOKENS = "tokens.txt"
@@ -34,13 +34,13 @@ class Experiment:
     def files(self) -> list[Path]:
         return [self.path / name for name in (SETTINGS, TOKENS, WEIGHTS)]
 
-    def load(self) -> tuple["Recogniser", Tokens]:
+    def load(self) -> tuple["AsrModel", Tokens]:
         """The model, on the CPU and ready to decode."""
-        from cabintalk.asr.model import Recogniser
+        from cabintalk.asr.model import AsrModel
         from cabintalk.training.weights import load_weights
 
         tokens = Tokens.read(self.path / TOKENS)
-        model = Recogniser(len(tokens), load_settings(self.path / SETTINGS, AsrSettings).model)
+        model = AsrModel(len(tokens), load_settings(self.path / SETTINGS, AsrSettings).model)
         try:
             model.load_state_dict(load_weights(self.path / WEIGHTS))
         except RuntimeError:

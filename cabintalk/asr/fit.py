@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cabintalk.asr import experiment
-from cabintalk.asr.model import Recogniser, can_align, pad_features, pad_targets
+from cabintalk.asr.model import AsrModel, can_align, pad_features, pad_targets
 from cabintalk.asr.settings import AsrSettings, Units
 from cabintalk.asr.tokens import Tokens, split_units
 from cabintalk.asr.train import TrainingJob, TrainingReport
@@ -60,7 +60,7 @@ def fit(job: TrainingJob) -> TrainingReport:
         if world.rank:
             logging.disable(logging.INFO)
         torch.manual_seed(settings.training.seed)
-        model = Recogniser(len(tokens), settings.model)
+        model = AsrModel(len(tokens), settings.model)
         sample = [itertools.islice(filter(train.stream.keep, s.cuts()), NORMALISATION_CUTS) for s in job.train]
         model.measure_features(*pad_features([cut.load_features() for cut in itertools.chain(*sample)]))
         if job.initial:
@@ -111,7 +111,7 @@ def survey(sources: Sequence[Source], settings: AsrSettings, tokens: Tokens | No
     return Survey(stream, found, seconds / 3600, skipped)
 
 
-def _start_from(folder: Path, model: Recogniser, tokens: Tokens) -> None:
+def _start_from(folder: Path, model: AsrModel, tokens: Tokens) -> None:
     """Rows that belong to units carry over only if the units are the same."""
     earlier, earlier_tokens = experiment.Experiment(folder).load()
     weights = earlier.state_dict()

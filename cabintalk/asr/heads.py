@@ -1,5 +1,7 @@
 """Heads on the encoder. Calling one gives its loss, summed over the batch."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -11,12 +13,16 @@ from cabintalk.nn.encoder import Encoded
 from cabintalk.nn.layers import length_mask
 
 IGNORED = -100
+BLANK_ODDS = 8
 
 
 class CtcHead(nn.Module):
     def __init__(self, vocabulary: int, settings: ModelSettings) -> None:
         super().__init__()
         self.output = nn.Linear(settings.encoder.width, vocabulary)
+        # Most frames are blank. Left to learn that, the encoder does so by making all frames alike, and on
+        # little data it may never recover.
+        nn.init.constant_(self.output.bias[BLANK : BLANK + 1], math.log(vocabulary * BLANK_ODDS))
 
     def log_probs(self, states: Tensor) -> Tensor:
         return self.output(states).float().log_softmax(-1)

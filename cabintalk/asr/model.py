@@ -15,10 +15,12 @@ from cabintalk.nn.encoder import Conv2dFront, Encoded, Encoder
 from cabintalk.nn.layers import length_mask
 from cabintalk.nn.spec_augment import spec_augment
 
-FRAME_MULTIPLE = 16  # padded lengths; backends build and cache a kernel for each new shape
+# Lengths are padded to these, because backends build and cache a kernel for each new shape.
+FRAME_MULTIPLE = 16
+TOKEN_MULTIPLE = 4
 
 
-class Recogniser(nn.Module):
+class AsrModel(nn.Module):
     mean: Tensor
     deviation: Tensor
 
@@ -69,6 +71,18 @@ class Recogniser(nn.Module):
         return features - (features * valid).sum(1, keepdim=True) / lengths.clamp(min=1)[:, None, None]
 
 
+class CtcOnly(nn.Module):
+    """The part of a model that is exported: fbank and lengths to CTC log-probabilities and lengths."""
+
+    def __init__(self, model: AsrModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        encoded = self.model.encode(features, lengths)
+        return self.model.ctc.log_probs(encoded.states), encoded.lengths
+
+
 def can_align(frames: int, units: Sequence[object]) -> bool:
     """Whether so many feature frames leave CTC a frame for each unit, and a blank between repeats."""
     repeats = sum(first == second for first, second in pairwise(units))
@@ -78,7 +92,7 @@ def can_align(frames: int, units: Sequence[object]) -> bool:
 def pad_features(clips: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
     """(N, T, BINS) and lengths; T is never too short for the encoder."""
     lengths = [len(clip) for clip in clips]
-    padded = np.zeros((len(clips), -(-max(1, *lengths) // FRAME_MULTIPLE) * FRAME_MULTIPLE, BINS), np.float32)
+    padded = np.zeros((len(clips), _padded(lengths, FRAME_MULTIPLE), BINS), np.float32)
     for row, clip in zip(padded, clips, strict=True):
         row[: len(clip)] = clip
     return torch.from_numpy(padded), torch.tensor(lengths)
@@ -86,5 +100,9 @@ def pad_features(clips: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
 
 def pad_targets(targets: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
     lengths = [len(target) for target in targets]
-    width = max(1, *lengths)
+    width = _padded(lengths, TOKEN_MULTIPLE)
     return torch.tensor([[*target, *[0] * (width - len(target))] for target in targets]), torch.tensor(lengths)
+
+
+def _padded(lengths: Sequence[int], multiple: int) -> int:
+    return -(-max(1, *lengths) // multiple) * multiple

@@ -28,5 +28,8 @@ class AsrSettings(Settings, frozen=True):
 
 
 class SearchSettings(Settings, frozen=True):
-    beam: Annotated[int, msgspec.Meta(ge=1, le=200)] = 8
-    ctc_weight: Share = 0.5  # in rescoring; the attention decoder has the rest
+    beam: Annotated[int, msgspec.Meta(ge=1, le=200)] | None = None  # default: 8 for our models, 1 for pretrained ones
+    ctc_weight: Share = 0.5  # in rescoring with our models; the attention decoder has the rest
+    device: Literal["cpu", "cuda"] = "cpu"  # sherpa-onnx models always run on the CPU
+    language: str | None = None  # for pretrained models; default: each turn's own, or else the model detects it
+    spell_numbers: bool = True  # Whisper writes no digits, as references for scoring hold none

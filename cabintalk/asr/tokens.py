@@ -1,6 +1,7 @@
 """The recogniser's units and their numbers, stored as icefall's `tokens.txt`."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ SPECIAL = ("<blk>", "<sos/eos>", "<unk>")
 BLANK, EDGE, UNKNOWN = range(len(SPECIAL))
 WORD_START = "▁"
 _PIECE = re.compile(f"[{HAN}]|[^\\s{HAN}]+")
+_SPACED_PIECE = re.compile(f"(\\s*)({_PIECE.pattern}|)")
 
 
 class Word(NamedTuple):
@@ -32,9 +34,24 @@ def split_units(text: str, units: Units) -> list[str]:
     return found
 
 
+def group_words(symbols: Sequence[str]) -> list[Word]:
+    """Join units into words, which begin at WORD_START or a space. Each Chinese character counts as a word."""
+    words: list[Word] = []
+    is_open = False  # whether the last word may go on
+    for position, symbol in enumerate(symbols):
+        for gap, text in _SPACED_PIECE.findall("" if symbol in SPECIAL else symbol.replace(WORD_START, " ")):
+            is_open = is_open and not gap and not has_han(text)
+            if is_open or (words and text and not gap and unicodedata.category(text[0])[0] == "P"):
+                words[-1] = Word(words[-1].text + text, words[-1].first, position)
+            elif text:
+                words.append(Word(text, position, position))
+                is_open = not has_han(text)
+    return words
+
+
 def join_words(words: Iterable[str]) -> str:
     """Spaces only between words that are not Chinese characters."""
-    return re.sub(f"(?<=[{HAN}]) | (?=[{HAN}])", "", " ".join(words))
+    return re.sub(f"(?<=[{HAN}，。？！、]) | (?=[{HAN}])", "", " ".join(words))
 
 
 class Tokens:
@@ -64,13 +81,4 @@ class Tokens:
         return [self.numbers.get(unit, UNKNOWN) for unit in split_units(text, units)]
 
     def words(self, numbers: Sequence[int]) -> list[Word]:
-        """Each Chinese character counts as a word."""
-        words: list[Word] = []
-        for position, symbol in enumerate(self.symbols[number] for number in numbers):
-            if symbol in SPECIAL:
-                continue
-            if not words or symbol.startswith(WORD_START) or has_han(symbol + words[-1].text):
-                words.append(Word(symbol.removeprefix(WORD_START), position, position))
-            else:
-                words[-1] = Word(words[-1].text + symbol, words[-1].first, position)
-        return [word for word in words if word.text]
+        return group_words([self.symbols[number] for number in numbers])

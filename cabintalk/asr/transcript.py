@@ -27,9 +27,16 @@ class Alternative(msgspec.Struct, frozen=True):
 class Piece(msgspec.Struct, frozen=True):
     """A stretch of a turn that was searched as one; most turns are a single piece."""
 
-    start: float  # seconds into the turn
     words: list[TimedWord]  # of the best alternative
     nbest: list[Alternative]
+    start: float = 0.0  # seconds into the turn
+
+    def starting_at(self, start: float) -> "Piece":
+        words = [
+            TimedWord(word.text, round(start + word.start, 3), round(start + word.end, 3), round(word.confidence, 3))
+            for word in self.words
+        ]
+        return Piece(words, self.nbest, start)
 
 
 def text_of(pieces: Sequence[Piece]) -> str:

@@ -1,5 +1,7 @@
 """Log-mel features, with the options that lhotse, icefall and sherpa-onnx share."""
 
+from typing import Any
+
 import kaldi_native_fbank as knf
 import numpy as np
 
@@ -17,8 +19,11 @@ def fbank(samples: np.ndarray) -> np.ndarray:
     options.frame_opts.snip_edges = False
     options.mel_opts.num_bins = BINS
     options.mel_opts.high_freq = -400
-    computer = knf.OnlineFbank(options)
+    return compute_frames(knf.OnlineFbank(options), samples).reshape(-1, BINS)
+
+
+def compute_frames(computer: Any, samples: np.ndarray) -> np.ndarray:
+    """Run any of kaldi-native-fbank's extractors over a whole clip."""
     computer.accept_waveform(RATE, samples.tolist())
     computer.input_finished()
-    frames = [computer.get_frame(index) for index in range(computer.num_frames_ready)]
-    return np.array(frames, np.float32).reshape(-1, BINS)
+    return np.array([computer.get_frame(index) for index in range(computer.num_frames_ready)], np.float32)

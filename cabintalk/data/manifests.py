@@ -68,9 +68,13 @@ class Recording(msgspec.Struct, frozen=True, omit_defaults=True):
                 rows.update(zip(source.channels, audio, strict=False))
         return np.stack([rows[channel] for channel in channels])
 
-    def load_turn(self, turn: "Supervision", channel: int | None = None) -> np.ndarray:
-        """The turn's samples on one channel, by default its first."""
-        return self.load(*turn.span(self), [turn.channels[0] if channel is None else channel])[0]
+    def load_available(self, start: int, end: int) -> np.ndarray:
+        """As `load`, but shorter where the recording ends first."""
+        return self.load(min(start, self.length), min(end, self.length))
+
+    def load_turn(self, turn: "Supervision") -> np.ndarray:
+        """The turn's samples on its first channel."""
+        return self.load(*turn.span(self), turn.channels[:1])[0]
 
     def _load_with_lhotse(self, start: int, end: int, channels: Sequence[int]) -> np.ndarray:
         import lhotse

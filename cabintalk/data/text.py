@@ -9,6 +9,7 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:/\d+|[%年])?", re.ASCII)
 _CER_TOKEN = re.compile(r"[A-Z0-9\u00c0-\u024f']+|\S")
 _STRAY_APOSTROPHE = re.compile(r"(?<![A-Z\u00c0-\u024f])'|'(?![A-Z\u00c0-\u024f])")
 _DIGIT_NAMES = str.maketrans("0123456789", "零一二三四五六七八九")
+_LANGUAGE_ALIASES = {"cmn": "zh", "zho": "zh", "chinese": "zh", "mandarin": "zh", "eng": "en", "english": "en"}
 _LONGEST_QUANTITY = 8  # digits; longer runs are telephone numbers and the like
 
 
@@ -16,8 +17,14 @@ def has_han(text: str) -> bool:
     return re.search(f"[{HAN}]", text) is not None
 
 
+def language_code(language: str | None) -> str:
+    """`zh` for zh-CN, cmn or lhotse's "Chinese"; empty if there is none."""
+    code = re.split("[-_]", (language or "").lower())[0]
+    return _LANGUAGE_ALIASES.get(code, code)
+
+
 def is_mandarin(language: str | None) -> bool:
-    return re.split("[-_]", (language or "").lower())[0] in ("zh", "cmn", "chinese", "mandarin")
+    return language_code(language) == "zh"
 
 
 def normalise(text: str, language: str | None) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cabintalk.data.audio import to_samples
+from cabintalk.frontend.stft import Stft
 
 CROSSFADE = 512  # samples that the pieces of a long turn share
 
@@ -15,10 +16,11 @@ class Turn(NamedTuple):
     speaker: str
     start: int  # samples
     end: int
+    seat: int | None = None  # the channel at the talker's seat; only seat-mic and iva read it
 
     def within(self, start: int, end: int) -> "Turn":
         """The part between `start` and `end`, counted from `start`."""
-        return Turn(self.speaker, max(self.start, start) - start, min(self.end, end) - start)
+        return self._replace(start=max(self.start, start) - start, end=min(self.end, end) - start)
 
 
 class Block(NamedTuple):
@@ -28,6 +30,14 @@ class Block(NamedTuple):
     end: int
     targets: list[Turn]
     guide: list[Turn]  # everything said in the span
+
+    def activity(self, stft: Stft, frames: int) -> tuple[list[str], np.ndarray]:
+        """The speakers, and the frames (K, T) in which each talks."""
+        speakers = list(dict.fromkeys(turn.speaker for turn in self.guide))
+        activity = np.zeros((len(speakers), frames), bool)
+        for turn in self.guide:
+            activity[speakers.index(turn.speaker), stft.frames(turn.start, turn.end)] = True
+        return speakers, activity
 
 
 class Group(NamedTuple):
@@ -44,7 +54,7 @@ class Group(NamedTuple):
 def plan_groups(turns: Sequence[Turn], length: int, block_seconds: float, context_seconds: float) -> list[Group]:
     size, context = to_samples(block_seconds), to_samples(context_seconds)
     order = sorted(range(len(turns)), key=lambda index: (turns[index].start, turns[index].end, turns[index].speaker))
-    starts, ends = np.array([turns[index][1:] for index in order], np.int64).reshape(-1, 2).T
+    starts, ends = np.array([turns[index][1:3] for index in order], np.int64).reshape(-1, 2).T
 
     def block(targets: list[Turn]) -> Block:
         start, end = targets[0].start, max(turn.end for turn in targets)
@@ -68,7 +78,7 @@ def plan_groups(turns: Sequence[Turn], length: int, block_seconds: float, contex
 def _pieces(turn: Turn, size: int) -> list[Turn]:
     count = -(-(turn.end - turn.start) // size)
     edges = np.linspace(turn.start, turn.end - CROSSFADE, count + 1).astype(int).tolist()
-    return [Turn(turn.speaker, start, end + CROSSFADE) for start, end in pairwise(edges)]
+    return [turn._replace(start=start, end=end + CROSSFADE) for start, end in pairwise(edges)]
 
 
 def join_pieces(pieces: list[np.ndarray]) -> np.ndarray:

@@ -1,65 +1,72 @@
 """Guided source separation (GSS): WPE, a cACGMM guided by who spoke when, and an MVDR beamformer per turn."""
 
-from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from cabintalk.frontend.beamform import mvdr
-from cabintalk.frontend.blocks import Block, Group, Turn, join_pieces, plan_groups
+from cabintalk.data.audio import to_samples
+from cabintalk.frontend.arrays import Array, to_numpy
+from cabintalk.frontend.beamform import Covariances, covariances, max_snr_reference, mvdr, recursive_mvdr
+from cabintalk.frontend.blocks import Block, Turn
 from cabintalk.frontend.cacgmm import guided_masks
-from cabintalk.frontend.channels import live_channels
+from cabintalk.frontend.localise import Location, localise
 from cabintalk.frontend.settings import GssSettings
-from cabintalk.frontend.stft import frames_touching, istft, stft
+from cabintalk.frontend.stft import GSS_STFT
 from cabintalk.frontend.wpe import predictable_share, wpe
 
 FRAMES_PER_MICROPHONE = 15  # the fewest that thinning may leave of a talker who is to be separated
 
 
-def separate(audio: np.ndarray, turns: Sequence[Turn], settings: GssSettings | None = None) -> list[np.ndarray]:
-    """The samples of each turn, separated from a session (D, samples) at 16 kHz."""
-    settings = settings or GssSettings()
-    for turn in turns:
-        if not 0 <= turn.start < turn.end <= audio.shape[1]:
-            raise ValueError(f"{turn} lies outside audio of shape {audio.shape}")
-    separated: dict[int, np.ndarray] = {}
-    for group in plan_groups(turns, audio.shape[1], settings.block, settings.context):
-        outputs = separate_group(lambda start, end: audio[:, start:end], group, settings)
-        separated.update(zip(group.turns, outputs, strict=True))
-    return [separated[index] for index in range(len(turns))]
+class Target(NamedTuple):
+    """What the mixture model knows of one turn."""
+
+    turn: Turn
+    spectra: Array  # (F, D, T), of the turn's frames
+    mask: Array  # (F, T)
+    statistics: Covariances
+    location: Location  # of its talker, from all their turns in the block
 
 
-def separate_group(read: Callable[[int, int], np.ndarray], group: Group, settings: GssSettings) -> list[np.ndarray]:
-    """The samples of the group's turns; `read(start, end)` gives the session's audio."""
-    outputs = [separate_block(read(block.start, block.end), block, settings) for block in group.blocks]
-    return outputs[0] if len(outputs) == 1 else [join_pieces([piece for (piece,) in outputs])]
+def gss(audio: Array, block: Block, settings: GssSettings) -> list[Array]:
+    """The samples of each target in the block's audio (D, samples), whose peak is about 1."""
+    return [_beamform(target, settings) for target in find_targets(audio, block, settings)]
 
 
-def separate_block(audio: np.ndarray, block: Block, settings: GssSettings) -> list[np.ndarray]:
-    audio = audio[live_channels(audio)]
-    level = max(float(audio.max()), -float(audio.min())) or 1.0  # floors below assume samples near full scale
-    spectra = stft(audio / level)
+def find_targets(audio: Array, block: Block, settings: GssSettings) -> list[Target]:
+    spectra = GSS_STFT.forward(audio)
     if settings.dereverberate:
         is_reverberant = predictable_share(spectra, settings.reverberant_wpe) > settings.reverberant_above
         wpe(spectra, settings.reverberant_wpe if is_reverberant else settings.dry_wpe, out=spectra)
-    speakers = list(dict.fromkeys(turn.speaker for turn in block.guide))
-    activity = np.zeros((len(speakers) + 1, spectra.shape[-1]), bool)
-    activity[-1] = True  # noise
-    for turn in block.guide:
-        activity[speakers.index(turn.speaker), frames_touching(turn.start, turn.end)] = True
+    speakers, activity = block.activity(GSS_STFT, spectra.shape[-1])
+    activity = np.vstack([activity, np.ones(activity.shape[1], bool)])  # the last class is noise
     classes = [speakers.index(turn.speaker) for turn in block.targets]
-    masks = guided_masks(spectra, activity, settings.iterations, _frames_to_fit(spectra, activity, classes, settings))
-    outputs = []
+    masks = guided_masks(spectra, activity, settings.iterations, _frames_to_fit(spectra, activity[classes], settings))
+    found, pooled = [], dict.fromkeys(classes, 0)
     for turn, talker in zip(block.targets, classes, strict=True):
-        frames = frames_touching(turn.start, turn.end)
-        outputs.append(level * istft(mvdr(spectra[..., frames], masks[:, talker, frames]), turn.start, turn.end))
-    return outputs
+        frames = GSS_STFT.frames(turn.start, turn.end)
+        own, mask = spectra[..., frames], masks[:, talker, frames]
+        found.append((turn, own, mask, statistics := covariances(own, mask)))
+        pooled[talker] += statistics.target * mask.sum(-1)[:, None, None]
+    locations = {talker: localise(to_numpy(covariance)) for talker, covariance in pooled.items()}
+    return [Target(*parts, locations[talker]) for parts, talker in zip(found, classes, strict=True)]
 
 
-def _frames_to_fit(spectra: np.ndarray, activity: np.ndarray, classes: list[int], settings: GssSettings) -> np.ndarray:
-    """Every n-th frame and all those of a talker who says little, leaving out digital silence."""
-    chosen = np.arange(activity.shape[1]) % settings.stride == 0
-    for active in activity[classes]:
+def _beamform(target: Target, settings: GssSettings) -> Array:
+    turn, spectra, mask, statistics, location = target
+    reference = location.nearest if settings.reference == "nearest" else max_snr_reference(statistics)
+    if settings.recursive:
+        step = to_samples(settings.recursive_step) // GSS_STFT.shift
+        output = recursive_mvdr(spectra, mask, statistics, reference, step, settings.recursive_memory, settings.ban)
+    else:
+        output = mvdr(spectra, statistics, reference, settings.ban)
+    return GSS_STFT.inverse(output * mask.clip(settings.mask_floor), turn.start, turn.end)
+
+
+def _frames_to_fit(spectra: Array, wanted: np.ndarray, settings: GssSettings) -> np.ndarray:
+    """Every n-th frame and all those of a wanted talker who says little, leaving out digital silence."""
+    chosen = np.arange(wanted.shape[1]) % settings.stride == 0
+    for active in wanted:
         if active.sum() < FRAMES_PER_MICROPHONE * spectra.shape[1] * settings.stride:
             chosen |= active
-    audible = spectra[len(spectra) // 8].any(0)
-    return np.flatnonzero(chosen & audible if audible.any() else chosen)
+    audible = chosen & to_numpy(spectra[len(spectra) // 8]).any(0)
+    return np.flatnonzero(audible if audible.any() else chosen)

@@ -6,6 +6,16 @@ import msgspec
 
 from cabintalk.config import Count, Settings, Share
 
+Method = Literal["gss", "iva", "delay-sum", "select", "seat-mic"]
+
+
+class AecSettings(Settings, frozen=True):
+    enabled: bool = True
+    block: Annotated[int, msgspec.Meta(ge=64, le=4096)] = 512  # samples
+    partitions: Annotated[int, msgspec.Meta(ge=1, le=64)] = 5  # blocks that the echo may last, its delay included
+    transition: Annotated[float, msgspec.Meta(ge=0.9, le=1)] = 0.99999  # for each block; lower follows change faster
+    saturation: bool = True  # also model a loudspeaker's soft clipping
+
 
 class WpeSettings(Settings, frozen=True):
     taps: Annotated[int, msgspec.Meta(ge=1, le=40)] = 5
@@ -15,16 +25,30 @@ class WpeSettings(Settings, frozen=True):
 
 
 class GssSettings(Settings, frozen=True):
-    block: Annotated[float, msgspec.Meta(ge=2, le=300)] = 60.0  # seconds of turns that share one fit
-    context: Annotated[float, msgspec.Meta(ge=0, le=60)] = 5.0  # seconds added on each side of a block
-    iterations: Count = 10  # of EM
-    stride: Count = 4  # EM fits on every n-th frame, or on more if a talker has few
     dereverberate: bool = True
-    dry_wpe: WpeSettings = WpeSettings()
-    reverberant_wpe: WpeSettings = WpeSettings(taps=10, iterations=3, stride=2)
+    dry_wpe: WpeSettings = WpeSettings(taps=4)
+    reverberant_wpe: WpeSettings = WpeSettings(taps=10, iterations=3, stride=3)
     reverberant_above: Share = 0.05  # share of the energy that WPE can predict, above which a block is reverberant
+    iterations: Count = 10  # of EM
+    stride: Count = 4  # EM fits on every n-th frame, and on all those of a talker who says little
+    reference: Literal["nearest", "max-snr"] = "nearest"  # the microphone whose view of the talker MVDR keeps
+    recursive: bool = False  # follow the talker within a turn
+    recursive_step: Annotated[float, msgspec.Meta(ge=0.05, le=60)] = 0.75  # seconds
+    recursive_memory: Share = 0.8
+    ban: bool = False  # blind analytic normalisation
+    mask_floor: Share = 1.0  # the output is multiplied by the mask, raised to this; 1 turns that post-filter off
+
+
+class IvaSettings(Settings, frozen=True):
+    iterations: Count = 30
+    stride: Count = 1  # fit on every n-th frame
 
 
 class EnhanceSettings(Settings, frozen=True):
-    method: Literal["gss", "seat-mic"] = "gss"
-    gss: GssSettings = GssSettings()
+    method: Method = "gss"
+    device: Literal["cpu", "cuda"] = "cpu"  # of gss, delay-sum and select
+    block: Annotated[float, msgspec.Meta(ge=2, le=300)] = 60.0  # seconds of turns that share one fit
+    context: Annotated[float, msgspec.Meta(ge=0, le=60)] = 5.0  # seconds added on each side of a block
+    aec: AecSettings = AecSettings()
+    gss: GssSettings = GssSettings()  # its masks also serve delay-sum and select
+    iva: IvaSettings = IvaSettings()

@@ -1,50 +1,53 @@
-"""The short-time Fourier transform. Frame t is centred on sample t * SHIFT."""
+"""The short-time Fourier transform."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-SIZE = 1024
-SHIFT = 256
-BINS = SIZE // 2 + 1
-OVERLAP = SIZE // SHIFT
-CHUNK = 64  # frames transformed and transposed together, while they are in cache
-
-WINDOW = np.blackman(SIZE + 1)[:-1].astype(np.float32)
+from cabintalk.frontend.arrays import Array, chunks, contiguous, empty, like, namespace, pad, windows
 
 
-def frame_count(samples: int) -> int:
-    return -(-samples // SHIFT) + 1
+@dataclass(frozen=True, eq=False)
+class Stft:
+    """Frame t is centred on sample t * shift. The window's length is a multiple of the shift."""
+
+    window: np.ndarray
+    shift: int
+
+    @property
+    def size(self) -> int:
+        return len(self.window)
+
+    def frames(self, start: int, end: int) -> slice:
+        """The frames whose windows reach into these samples."""
+        half = self.size // 2
+        return slice(max(0, (start - half) // self.shift + 1), -(-(end + half) // self.shift))
+
+    def forward(self, audio: Array) -> Array:
+        """(D, samples) to (F, D, T), scaled by 1 / size."""
+        xp, window = namespace(audio), like(self.window, audio, "float32")
+        frames = windows(pad(audio, self.size // 2, self.size - 1), self.size, self.shift)
+        spectra = empty((self.size // 2 + 1, *frames.shape[:2]), audio, "complex64")
+        for channel, own in enumerate(frames):
+            for chunk in chunks(audio, len(own), 16 * self.size):
+                # With any other scaling than "forward", NumPy runs this transform in float64.
+                spectra[:, channel, chunk] = xp.fft.rfft(own[chunk] * window, norm="forward").T
+        return spectra
+
+    def inverse(self, spectrum: Array, start: int, end: int) -> Array:
+        """Samples `start` to `end` of one channel, from its (F, T) frames in `frames(start, end)`."""
+        xp, count, overlap = namespace(spectrum), spectrum.shape[1], self.size // self.shift
+        window = like(self.window, spectrum, "float32")
+        frames = xp.fft.irfft(contiguous(spectrum.T)) * (window * self.size)
+        total, weight = xp.zeros((2, count + overlap - 1, self.shift), dtype=frames.dtype, device=frames.device)
+        for index in range(overlap):
+            part = slice(index * self.shift, (index + 1) * self.shift)
+            total[index : index + count] += frames[:, part]
+            weight[index : index + count] += window[part] ** 2
+        origin = self.frames(start, end).start * self.shift - self.size // 2
+        wanted = slice(start - origin, end - origin)
+        return total.ravel()[wanted] / weight.ravel()[wanted]
 
 
-def frames_touching(start: int, end: int) -> slice:
-    """The frames whose windows reach into these samples."""
-    return slice(max(0, (start - SIZE // 2) // SHIFT + 1), -(-(end + SIZE // 2) // SHIFT))
-
-
-def stft(audio: np.ndarray) -> np.ndarray:
-    """(D, samples) to (F, D, T), scaled by 1 / SIZE."""
-    count = frame_count(audio.shape[-1])
-    padded = np.pad(audio.astype(np.float32, copy=False), [(0, 0), (SIZE // 2, SIZE // 2 + SHIFT)])
-    frames = sliding_window_view(padded, SIZE, axis=-1)[:, ::SHIFT][:, :count]
-    spectra = np.empty((BINS, len(audio), count), np.complex64)
-    for channel, own in enumerate(frames):
-        for first in range(0, count, CHUNK):
-            # With any other scaling than "forward", NumPy runs this transform in float64.
-            chunk = np.fft.rfft(own[first : first + CHUNK] * WINDOW, norm="forward")
-            spectra[:, channel, first : first + CHUNK] = chunk.T
-    return spectra
-
-
-def istft(spectrum: np.ndarray, start: int, end: int) -> np.ndarray:
-    """Samples `start` to `end` of one channel, from its (F, T) frames in `frames_touching(start, end)`."""
-    count = spectrum.shape[1]
-    frames = np.fft.irfft(np.ascontiguousarray(spectrum.T)) * (WINDOW * SIZE)
-    total = np.zeros((count + OVERLAP - 1, SHIFT), np.float32)
-    weight = np.zeros_like(total)
-    for index in range(OVERLAP):
-        part = slice(index * SHIFT, (index + 1) * SHIFT)
-        total[index : index + count] += frames[:, part]
-        weight[index : index + count] += WINDOW[part] ** 2
-    origin = frames_touching(start, end).start * SHIFT - SIZE // 2
-    wanted = slice(start - origin, end - origin)
-    return total.ravel()[wanted] / weight.ravel()[wanted]
+GSS_STFT = Stft(np.blackman(1025)[:-1], 256)
+IVA_STFT = Stft(np.hamming(513)[:-1], 256)

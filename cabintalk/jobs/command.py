@@ -63,8 +63,11 @@ def run_command(main: Callable[[], None]) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that running jobs are stopped
     try:
         main()
-    except (InputError, OSError) as error:
+    except InputError as error:
         sys.exit(f"{name}: error: {error}")
+    except OSError as error:
+        reason = f"{error.filename}: {error.strerror}; check the path" if error.filename else error
+        sys.exit(f"{name}: error: {reason}")
     except KeyboardInterrupt:
         print(f"{name}: stopped; the same command resumes", file=sys.stderr)
         sys.exit(130)

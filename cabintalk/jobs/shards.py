@@ -18,6 +18,13 @@ from cabintalk.jobs.launch import launch
 from cabintalk.jobs.worker import RESULTS, Outcome, Shard, convert, encode, locate
 
 PROGRESS_SECONDS = 0.5
+# Jobs free and allocate the same arrays over and over: glibc should keep the pages, and oneDNN its kernels.
+TUNING = (
+    f"MALLOC_MMAP_THRESHOLD_={256 << 20}",
+    f"MALLOC_TRIM_THRESHOLD_={512 << 20}",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY=8192",
+    "LRU_CACHE_CAPACITY=8192",
+)
 
 
 @dataclass(frozen=True)
@@ -61,14 +68,14 @@ def map_items(
         for number, indices in enumerate(shards, 1):
             shard = Shard(locate(task), shared, {index: items[index] for index in indices})
             (attempt / f"{number}.json").write_bytes(encode(shard))
-        array = _unused_word("JOB", f"{attempt}{logs}{resources.python}")
+        array = _unused_word("JOB", f"{attempt}{logs}{TUNING}{resources.python}")
         argv = [
             "--num-threads",
             str(resources.threads),
             *(["--gpu", str(resources.gpus)] * bool(resources.gpus)),
         ]
         argv += [f"{array}=1:{len(shards)}", str(logs / f"{task.__name__}.{attempt.name}.{array}.log")]
-        argv += [*resources.python, "-m", "cabintalk.jobs.worker", str(attempt), array]
+        argv += ["env", *TUNING, *resources.python, "-m", "cabintalk.jobs.worker", str(attempt), array]
         with _progress(attempt, sum(map(len, shards)), status) as on_poll:
             launch(options.cmd, argv, on_poll)
         done |= {outcome.index: outcome for outcome in _outcomes(scratch, attempt.name)}

@@ -143,7 +143,7 @@ class Step:
         for folder, path in folders.items():
             if any(map(folder.resolve().is_relative_to, (out, partial))):
                 raise InputError(f"the output {self.out} holds the input {path}; choose another output folder")
-        inputs = [str(path.absolute()) for path in self.inputs[:100]]
+        inputs = [str(path.resolve()) for path in self.inputs[:100]]
         return Record(FORMAT_VERSION, self.name, msgspec.json.decode(settings), inputs, digest.hexdigest())
 
     def _check_replaceable(self, folder: Path, options: RunOptions) -> None:
@@ -161,7 +161,7 @@ class Step:
     def _retire(self, folder: Path, out: Path) -> None:
         if not folder.exists():
             return
-        if self.precious and not _is_empty(folder):
+        if (self.precious and not _is_empty(folder)) or _has_additions(folder):
             names = (out.with_name(f"{out.name}.old-{number}") for number in itertools.count(1))
             old = next(name for name in names if not name.exists())
             folder.rename(old)
@@ -175,6 +175,20 @@ class Step:
 def _is_empty(folder: Path) -> bool:
     """A step killed while writing its first record leaves only that record's scratch file."""
     return all(path.match(f".*.{RECORD}") for path in folder.glob("*"))
+
+
+def _has_additions(folder: Path) -> bool:
+    """Whether a finished output has since been given anything but what a step derived from it, such as scores."""
+    record = read_record(folder)
+    if record is None or not record.files:
+        return False
+    added = [path for path in folder.glob("[!.]*") if path.name not in (*record.files, "log")]
+    return not all(
+        (inner := read_record(path))
+        and any(Path(name).parent == folder for name in inner.inputs)
+        and not _has_additions(path)
+        for path in added
+    )
 
 
 def _is_current(folder: Path, record: Record) -> bool:

@@ -55,4 +55,9 @@ def _rotate(x: Tensor, rotation: Rotation) -> Tensor:
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
-    return functional.scaled_dot_product_attention(query, key, value, allowed).transpose(1, 2).flatten(2)
+    if query.device.type == "cpu" and query.requires_grad:  # the fused kernel's backward pass is slow there
+        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+        mixed = (scores + torch.where(allowed, 0, -torch.inf).to(scores.dtype)).softmax(-1) @ value
+    else:
+        mixed = functional.scaled_dot_product_attention(query, key, value, allowed)
+    return mixed.transpose(1, 2).flatten(2)

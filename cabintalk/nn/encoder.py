@@ -1,6 +1,6 @@
 """The encoder: a conv2d front module, then E-Branchformer blocks."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -56,6 +56,7 @@ class GatingMlp(nn.Module):
         self.gate_norm = nn.LayerNorm(half)
         self.gate = DepthwiseConv(half, settings.kernel, settings.causal)
         self.output = nn.Linear(half, settings.width)
+        nn.init.ones_(cast(Tensor, self.gate.conv.bias))  # the gate starts open
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
         content, gate = functional.gelu(self.expand(self.norm(x))).chunk(2, dim=-1)

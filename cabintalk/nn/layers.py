@@ -42,9 +42,10 @@ class DepthwiseConv(nn.Module):
     def __init__(self, channels: int, kernel: int, causal: bool) -> None:
         super().__init__()
         self.padding = kernel - 1 if causal else kernel // 2
-        self.conv = nn.Conv2d(channels, channels, (1, kernel), padding=(0, self.padding), groups=channels)
+        self.conv = nn.Conv2d(channels, channels, (kernel, 1), padding=(self.padding, 0), groups=channels)
 
     def forward(self, x: Tensor, valid: Tensor) -> Tensor:
-        # (N, T, C) in memory is a channels-last image (N, C, 1, T), for which every backend has a fast kernel.
-        image = (x * valid[..., None])[:, None].permute(0, 3, 1, 2)
-        return self.conv(image).permute(0, 2, 3, 1)[:, 0, : x.shape[1]]
+        # (N, T, C) in memory is a channels-last image (N, C, T, 1). On a CPU that trains four times
+        # faster than (N, C, 1, T) or Conv1d.
+        image = (x * valid[..., None])[:, :, None].permute(0, 3, 1, 2)
+        return self.conv(image).permute(0, 2, 3, 1)[:, : x.shape[1], 0]

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from cabintalk.data.audio import RATE, AudioInfo, write_audio
 from cabintalk.data.directory import DataDir, Session, write_data_dir
 from cabintalk.data.manifests import Recording, Supervision, as_file_name, describe
-from cabintalk.errors import Faults, InputError
+from cabintalk.errors import Faults, InputError, counted
 from cabintalk.frontend.blocks import Group, Turn, plan_groups
-from cabintalk.frontend.gss import separate_group
+from cabintalk.frontend.separate import separate_group
 from cabintalk.frontend.settings import EnhanceSettings
 from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.shards import Resources
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.seeding import seed_for
 
@@ -30,8 +31,7 @@ class _Job(msgspec.Struct):
 
 
 class _Work(msgspec.Struct):
-    recording: Recording
-    turns: list[Supervision]
+    session: Session  # with only the group's turns
     group: Group
 
 
@@ -45,51 +45,55 @@ def enhance(source: Path, out: Path, settings: EnhanceSettings, options: RunOpti
                 items += _plan(session, settings)
         faults.raise_any(source)
         seconds = [item.group.samples / RATE for item in items]
-        workspace.map(enhance_turns, _Job(settings, workspace.dir), items, seconds)
-        turns = (_cut_out(turn, item.recording, workspace.out) for item in items for turn in item.turns)
+        resources = Resources(gpus=int(settings.device == "cuda"))
+        workspace.map(enhance_turns, _Job(settings, workspace.dir), items, seconds, resources)
+        if settings.method != "seat-mic" and settings.aec.enabled:
+            has_echo = {item.session.recording.id: item.session.references is not None for item in items}
+            log.info("cancelled echo in %d of %s", sum(has_echo.values()), counted(len(has_echo), "session"))
+        turns = (_cut_out(turn, item.session.recording, workspace.out) for item in items for turn in item.session.turns)
         log.info("%s: %s", out, write_data_dir(workspace.dir, turns))
 
-    read = settings if settings.method == "gss" else {"method": settings.method}
-    Step("enhance", out, read, data.manifests, data.audio_files()).run(body, options)
+    Step("enhance", out, _settings_read(settings), data.manifests, data.audio_files()).run(body, options)
+
+
+def _settings_read(settings: EnhanceSettings) -> dict[str, object]:
+    if settings.method == "seat-mic":
+        return {"method": settings.method}
+    unread = "gss" if settings.method == "iva" else "iva"
+    return {name: value for name, value in asdict(settings).items() if name != unread}
 
 
 def _plan(session: Session, settings: EnhanceSettings) -> list[_Work]:
     recording = session.recording
-    turns = [Turn(turn.talker, *turn.span(recording)) for turn in session.turns]
-    groups = plan_groups(turns, recording.length, settings.gss.block, settings.gss.context)
-    if settings.method == "seat-mic":
-        for turn in session.turns:
-            _seat_channel(turn, recording)
-    elif any(len({t.speaker for t in block.guide}) > MAX_TALKERS_IN_BLOCK for g in groups for block in g.blocks):
-        raise InputError(
-            f"{recording.id} has more than {MAX_TALKERS_IN_BLOCK} speakers within one block of "
-            f"{settings.gss.block:.0f} s; give each talker's turns one speaker label"
-        )
-    return [_Work(recording, [session.turns[index] for index in group.turns], group) for group in groups]
+    turns = [Turn(turn.talker, *turn.span(recording), _seat(turn, recording)) for turn in session.turns]
+    if settings.method == "seat-mic" and (lost := [t.id for t in session.turns if _seat(t, recording) is None]):
+        raise InputError(f"{recording.id}: no seat in `custom.seat` of {', '.join(lost)}; use --method select")
+    groups = plan_groups(turns, recording.length, settings.block, settings.context)
+    for block in (block for group in groups for block in group.blocks):
+        if len({turn.speaker for turn in block.guide}) > MAX_TALKERS_IN_BLOCK:
+            raise InputError(
+                f"{recording.id} has more than {MAX_TALKERS_IN_BLOCK} speakers between {block.start / RATE:.0f} and "
+                f"{block.end / RATE:.0f} s; give each talker's turns one speaker label"
+            )
+    return [_Work(replace(session, turns=[session.turns[index] for index in group.turns]), group) for group in groups]
 
 
-def _seat_channel(turn: Supervision, recording: Recording) -> int:
-    """The turn's own channel if it has just one, or else the one at its seat."""
+def _seat(turn: Supervision, recording: Recording) -> int | None:
+    """The row of the loaded audio that is the talker's own: the turn's only channel, or the one at its seat."""
     if len(turn.channels) == 1:
-        return turn.channels[0]
+        return recording.channels.index(turn.channels[0])
     seat = turn.custom.get("seat", 0)
-    if seat not in range(1, len(recording.channels) + 1):
-        raise InputError(f"turn {turn.id} names no seat of {recording.id} in `custom.seat`; use --method gss")
-    return recording.channels[int(seat) - 1]
+    return int(seat) - 1 if seat in range(1, len(recording.channels) + 1) else None
 
 
 def enhance_turns(job: _Job, work: _Work) -> None:
-    recording = work.recording
-    if job.settings.method == "gss":
-        outputs = separate_group(recording.load, work.group, job.settings.gss)
-    else:
-        outputs = [recording.load_turn(turn, _seat_channel(turn, recording)) for turn in work.turns]
-    for turn, samples in zip(work.turns, outputs, strict=True):
+    recording, references = work.session.recording, work.session.references
+    outputs = separate_group(
+        recording.load, references.load_available if references else None, work.group, job.settings
+    )
+    for turn, samples in zip(work.session.turns, outputs, strict=True):
         peak = float(np.abs(samples).max())
-        write_audio(
-            job.folder / _audio_path(turn),
-            samples * (QUIETEST_PEAK / peak if 0 < peak < QUIETEST_PEAK else 1),
-        )
+        write_audio(job.folder / _audio_path(turn), samples * (QUIETEST_PEAK / peak if 0 < peak < QUIETEST_PEAK else 1))
 
 
 def _audio_path(turn: Supervision) -> Path:

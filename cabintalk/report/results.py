@@ -56,8 +56,10 @@ def score_decode(source: Path, decode: Path, system: str, set_name: str, options
 def collect_results(work: Path, data_kind: str) -> list[Row]:
     """Write WORK/results.json from the finished scoring steps in WORK/decode."""
     rows = []
-    for file in sorted((work / "decode").glob(f"**/{SCORE}/{ROWS}")):
+    for file in sorted((work / "decode").glob(f"*/{SCORE}/{ROWS}")):
         folder = file.parent.relative_to(work)
+        if folder.parent.suffix.startswith(".old-") or folder.parent.name.startswith("."):  # set aside by the runner
+            continue
         rows += [row | {side: str(folder / row[side]) for side in ("ref", "hyp")} for row in read_json(file, list[Row])]
     names = Counter((row["system"], row["set"], row["metric"], str(row.get("condition"))) for row in rows)
     for (system, set_name, *_), count in names.items():

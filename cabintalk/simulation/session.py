@@ -23,6 +23,7 @@ class SimulatedSession:
     far: np.ndarray  # (microphones, samples)
     dry: np.ndarray  # (talkers, samples), as spoken
     references: np.ndarray | None  # (2, samples), as sent to the loudspeakers
+    echo: np.ndarray | None  # the part of `far` that the loudspeakers made
     seats: list[int]  # of each talker, from 0
     turns: list[Placement]
 
@@ -41,18 +42,18 @@ def simulate(utterances: Sequence[Sequence[np.ndarray]], scene: Scene, rng: np.r
     far = background(layout, length, scene, rng)
     for talker, seat in enumerate(seats):
         own = [turn for turn in turns if turn.talker == talker]
-        level = SPEECH_RMS * float(_gains(scene, 1, rng)[0])
+        level = SPEECH_RMS * float(_gains(scene, 1, rng)[0]) * 10 ** (scene.loud_talker_db / 20 * (talker == 1))
         for turn in own:
             samples = utterances[talker][turn.utterance]
             dry[talker, turn.start : turn.end] = samples * (level / max(power(samples), 1e-12) ** 0.5)
         _add_talker(far, dry[talker], own, layout, seat, scene, rng)
-    references = None
-    if rng.random() < scene.music:
-        stereo = sounds.music(length, rng)
-        echo = _heard(sounds.saturate(stereo), impulse_responses(layout, layout.loudspeakers, scene.rt60))
-        far += scaled_below(echo[:, :length], SPEECH_RMS**2, -scene.echo_db)
-        references = 0.1 * stereo
-    return SimulatedSession(far * _gains(scene, len(far), rng)[:, None], dry, references, seats, turns)
+    gains = _gains(scene, len(far), rng)[:, None]
+    if rng.random() >= scene.music:
+        return SimulatedSession(far * gains, dry, None, None, seats, turns)
+    stereo = sounds.music(length, rng)
+    echo = _heard(sounds.saturate(stereo), impulse_responses(layout, layout.loudspeakers, scene.rt60))[:, :length]
+    echo = scaled_below(echo, SPEECH_RMS**2, -scene.echo_db)
+    return SimulatedSession((far + echo) * gains, dry, 0.1 * stereo, echo * gains, seats, turns)
 
 
 def simulate_noise(length: int, scene: Scene, rng: np.random.Generator) -> np.ndarray:

@@ -21,5 +21,6 @@ class Scene(Settings, frozen=True):
     snr_db: Decibels = 15.0  # speech at its nearest microphone over noise above 100 Hz
     rumble_db: Decibels = 10.0  # noise below 100 Hz over noise above it
     gain_spread_db: NonNegative = 3.0  # each microphone's gain and each talker's level vary by this, either way
+    loud_talker_db: Decibels = 0.0  # of the second talker over the others
     music: Share = 0.0  # chance that the loudspeakers play
     echo_db: Decibels = -10.0  # music over speech, at the microphones

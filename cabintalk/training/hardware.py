@@ -9,6 +9,8 @@ from importlib import metadata
 import torch
 from torch import distributed
 
+from cabintalk.errors import InputError
+
 
 @dataclass(frozen=True)
 class World:
@@ -31,17 +33,18 @@ class World:
             distributed.barrier()
 
 
-def default_device() -> torch.device:
-    return (
-        torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0))) if torch.cuda.is_available() else torch.device("cpu")
-    )
+def named_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"torch {torch.__version__} sees no CUDA device; use --device cpu")
+    return torch.device(name)
 
 
 @contextmanager
 def joined_world() -> Iterator[World]:
-    """Join the process group if torchrun started us."""
-    device = default_device()
-    if device.type == "cuda":
+    """Take a GPU if there is one, and join the process group if torchrun started us."""
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         torch.cuda.set_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         yield World(device)

@@ -1,0 +1,42 @@
+"""Fair timing: every contender gets one thread and the machine's best BLAS kernels."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from cabintalk.jobs.launch import THREAD_VARIABLES
+
+T = TypeVar("T")
+
+
+class Cost(NamedTuple):
+    wall: float  # seconds
+    cpu: float  # seconds, of the process and all that it started
+    peak_megabytes: float  # of the largest of those processes
+
+
+def use_one_thread() -> None:
+    """Start this script again if need be, as BLAS reads its environment only once."""
+    wanted = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    wanted |= dict.fromkeys(THREAD_VARIABLES, "1")
+    if wanted != dict(os.environ):
+        os.execve(sys.executable, [sys.executable, *sys.argv], wanted)
+
+
+def cpu_time(work: Callable[[], T]) -> tuple[T, float]:
+    started = time.process_time()
+    return work(), time.process_time() - started
+
+
+def run_process(command: Sequence[object]) -> Cost:
+    """A small go-between starts the command, since a child's peak memory begins at its parent's."""
+    go_between = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "u = resource.getrusage(resource.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss)"
+    )
+    started = time.monotonic()
+    cpu, peak = map(float, subprocess.check_output([sys.executable, "-c", go_between, *map(str, command)]).split())
+    return Cost(time.monotonic() - started, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10))

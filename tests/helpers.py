@@ -1,0 +1,83 @@
+import functools
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from scipy import signal
+
+from cabintalk.data.audio import RATE, write_audio
+from cabintalk.data.directory import DataDir, Session, write_data_dir
+from cabintalk.data.manifests import Supervision, probe_recording
+from cabintalk.frontend.blocks import Turn
+from cabintalk.scoring.sdr import sdr
+from cabintalk.seeding import rng_for
+from cabintalk.simulation.session import simulate
+from cabintalk.simulation.settings import Scene
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def run_script(script, *arguments, fails=False, **options):
+    """Run one of the repository's scripts. Whether or not it `fails`, it must print no traceback."""
+    command = [*([sys.executable] if script.endswith(".py") else []), ROOT / script, *arguments]
+    result = subprocess.run([str(word) for word in command], capture_output=True, text=True, **options)
+    assert (result.returncode != 0) == fails, result.stderr
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def talk(seconds, rng):
+    """A speech-like signal: syllables of a gliding buzz and a hiss, each through its own resonances."""
+    syllables, time = [], np.arange(RATE // 5) / RATE
+    for _ in range(int(seconds * 5) + 1):
+        source = signal.sawtooth(2 * np.pi * rng.uniform(120, 260) * (time + rng.uniform(-0.5, 0.5) * time**2))
+        source = np.diff(source, prepend=0) + 0.05 * rng.standard_normal(len(time))
+        peaks = (signal.iirpeak(rng.uniform(low, 2 * low), 4, RATE) for low in (350, 1000, 2400))
+        syllables.append(sum(signal.lfilter(*peak, source) for peak in peaks) * np.hanning(len(time)))
+    samples = np.concatenate(syllables)[: round(seconds * RATE)]
+    return (0.3 * samples / np.abs(samples).max()).astype(np.float32)
+
+
+@functools.cache
+def cabin(talkers=2, turns_each=4, seed=0, **scene):
+    """A simulated session, its turns, and each turn as it was spoken. Cached: change only copies."""
+    rng = rng_for("test cabin", seed)
+    speech = [[talk(rng.uniform(1.5, 2.5), rng) for _ in range(turns_each)] for _ in range(talkers)]
+    session = simulate(speech, Scene(**{"overlap": 0.8, "snr_db": 20, "rumble_db": -10} | scene), rng)
+    turns = [Turn(f"S{turn.talker}", turn.start, turn.end, session.seats[turn.talker]) for turn in session.turns]
+    return session, turns, [session.dry[turn.talker, turn.start : turn.end] for turn in session.turns]
+
+
+def mean_sdr(dry, outputs):
+    return np.mean([sdr(*pair) for pair in zip(dry, outputs, strict=True)])
+
+
+def at_seats(audio, turns):
+    return [audio[turn.seat, turn.start : turn.end] for turn in turns]
+
+
+def make_data_dir(folder, audio, turns, name="car", text="你好"):
+    """A data directory of one session from (channels, samples) and Turns."""
+    write_audio(folder / f"{name}.wav", audio)
+    recording = probe_recording(name, [folder / f"{name}.wav"])
+    supervisions = [
+        Supervision(
+            f"{name}-{index:03d}",
+            name,
+            turn.start / RATE,
+            (turn.end - turn.start) / RATE,
+            recording.channels,
+            text,
+            "zh",
+            turn.speaker,
+            custom={} if turn.seat is None else {"seat": turn.seat + 1},
+        )
+        for index, turn in enumerate(turns)
+    ]
+    write_data_dir(folder, [Session(recording, supervisions)])
+    return folder
+
+
+def load_turns(folder):
+    return [recording.load()[0] for recording in DataDir(folder).recordings()]
