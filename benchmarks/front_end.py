@@ -46,7 +46,7 @@ SYSTEMS: dict[str, EnhanceSettings | None] = {
     "ours without AEC": replace(DEFAULT, aec=AecSettings(enabled=False)),
     "ours without WPE": changed(dereverberate=False),
     "ours with the maximum-SNR reference": changed(reference="max-snr"),
-    "ours with recursive MVDR": changed(recursive=True),
+    "ours with recursive MVDR": changed(beamformer="recursive-mvdr"),
     "ours with BAN": changed(ban=True),
     "ours with the post-filter": changed(mask_floor=0.4),
 }
@@ -115,9 +115,8 @@ def report(results: dict[str, list[Outcome]]) -> None:
         return 100 * total.errors / total.length
 
     rows, ours = [], scored(results["ours"])
-    print(
-        f"{scored(results['ours'], 'en-').total.length} English words, {scored(results['ours'], 'zh-').total.length} Chinese characters\n"
-    )
+    words, characters = (scored(results["ours"], part).total.length for part in ("en-", "zh-"))
+    print(f"{words} English words, {characters} Chinese characters\n")
     for system, outcomes in results.items():
         sdrs = np.mean([pair for outcome in outcomes for pair in outcome.sdrs], axis=0)
         closed = (percent("seat microphone") - percent(system)) / (percent("seat microphone") - percent("headset"))

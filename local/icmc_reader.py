@@ -8,7 +8,7 @@ import icmc_layout as layout
 from msgspec.structs import replace
 
 from cabintalk.data.directory import Session
-from cabintalk.data.manifests import Recording, Supervision, as_field, fit_turn, probe_recording
+from cabintalk.data.manifests import MAX_LENGTH_GAP, Recording, Supervision, as_field, fit_turn, probe_recording
 from cabintalk.data.text import has_han, normalise
 from cabintalk.data.textgrid import Interval, read_textgrid
 from cabintalk.errors import Faults, InputError
@@ -91,6 +91,11 @@ def read_split(folders: list[SessionFolder], language: str | None) -> Split:
     language = language or ("zh" if withheld or any(map(has_han, texts)) else "en")
     for folder, far, references, near, seats, labels in sessions:
         turns = _turns(folder, far, labels, language, withheld, split.skipped)
+        if references and abs(references.duration - far.duration) > MAX_LENGTH_GAP:
+            split.skipped.append(
+                f"{references.files[0]}: lasts {references.duration:.2f} s, and the microphones {far.duration:.2f} s; "
+                "echo is cancelled only where both exist"
+            )
         split.far.append(Session(far, turns, references))
         if near:
             split.near.append(Session(near, _headset_turns(turns, near, seats, split.skipped)))

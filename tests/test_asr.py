@@ -27,7 +27,8 @@ from cabintalk.seeding import rng_for
 PITCHES = {"左": 400, "右": 900, "GO": 1800, "STOP": 3300}
 TINY = """
 model:
-  encoder: {front_channels: 8, width: 32, layers: 1, heads: 2, feed_forward: 32, gating_units: 32, kernel: 7, dropout: 0}
+  encoder: {front_channels: 8, width: 32, layers: 1, heads: 2, feed_forward: 32, gating_units: 32,
+    kernel: 7, dropout: 0}
   decoder: {layers: 1, feed_forward: 32, dropout: 0}
   spec_augment: {frequency_masks: 0, time_masks_per_second: 0}
   ctc_weight: 0.8

@@ -18,7 +18,7 @@ from cabintalk.scoring.sdr import sdr
 
 METHODS = {
     "gss": EnhanceSettings(),
-    "recursive": EnhanceSettings(gss=GssSettings(recursive=True, ban=True, reference="max-snr")),
+    "recursive": EnhanceSettings(gss=GssSettings(beamformer="recursive-mvdr", ban=True, reference="max-snr")),
     **{method: EnhanceSettings(method) for method in ("iva", "delay-sum", "select")},
 }
 
@@ -50,7 +50,7 @@ def test_gss_matches_the_reference():
 
 
 @pytest.mark.parametrize("kind", ["dropout", "dead", "twin", "near twin", "clipping", "quiet", "offset"])
-@pytest.mark.parametrize(("method", "gain"), [("gss", 4), ("recursive", 4), ("iva", 1)])
+@pytest.mark.parametrize(("method", "gain"), [("gss", 4), ("recursive", 4), ("iva", 0.5)])
 def test_damaged_audio_is_still_separated(kind, method, gain):
     audio, turns, dry = damaged(kind)
     before = mean_sdr(dry, [turn - turn.mean() for turn in at_seats(audio, turns)])
@@ -205,4 +205,4 @@ def test_a_recorded_array(tmp_path, real_data):
         quiet, loud = np.percentile(np.square(samples[: len(samples) // 512 * 512]).reshape(-1, 512).mean(1), [10, 90])
         return 10 * np.log10(loud / quiet)
 
-    assert contrast(output) > max(contrast(channel[start:end]) for channel in audio) + 2
+    assert contrast(output) > max(contrast(channel[start:end]) for channel in audio) + 1

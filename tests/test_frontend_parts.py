@@ -160,7 +160,9 @@ def test_dead_and_dependent_channels_are_found():
     "device",
     ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU"))],
 )
-@pytest.mark.parametrize("settings", [GssSettings(), GssSettings(recursive=True, ban=True, reference="max-snr")])
+@pytest.mark.parametrize(
+    "settings", [GssSettings(), GssSettings(beamformer="recursive-mvdr", ban=True, reference="max-snr")]
+)
 def test_torch_gives_what_numpy_gives(device, settings):
     session, turns, _ = cabin()
     block = one_block(turns, session.far)

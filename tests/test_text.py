@@ -24,7 +24,9 @@ def test_mandarin(raw, expected):
 
 
 def test_english():
-    assert normalise("“Don’t  stop,” she said — 'well-known' <noise>.", "en") == "DON'T STOP SHE SAID WELL KNOWN"
+    assert (
+        normalise("“Don’t  stop,” she said — ‘well-known’ ' 'em <noise>.", "en") == "DON'T STOP SHE SAID WELL KNOWN 'EM"
+    )
 
 
 def test_a_run_of_letters_is_one_character_token():

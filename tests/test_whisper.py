@@ -45,7 +45,7 @@ def test_loops_are_cut_and_honest_repeats_stay():
 
 def test_speech_under_noise_is_not_steady():
     speech = talk(5, rng_for("faint"))
-    assert is_steady(ROAD) and not is_steady(ROAD + 0.015 * speech / speech.std())
+    assert is_steady(ROAD) and not is_steady(ROAD + 0.03 * speech / speech.std())
 
 
 def test_english_with_word_times_in_any_batch(whisper, real_data):

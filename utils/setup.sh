@@ -16,7 +16,7 @@ if [ -n "${CABINTALK_ENV:-}" ]; then
 fi
 
 # The path counts too: an environment stops working when its folder moves.
-wanted=$(echo "$root" | cat - "$root/requirements.lock" "$root/pyproject.toml" | cksum)
+wanted="$root: $(cat "$root/requirements.lock" "$root/pyproject.toml" | cksum)"
 [ "$(cat "$env/installed" 2>/dev/null)" = "$wanted" ] && exit 0
 
 python=
@@ -34,7 +34,7 @@ exec 9>"$env.lock"
 [ "$(cat "$env/installed" 2>/dev/null)" = "$wanted" ] && exit 0
 
 echo "setup.sh: installing into $env. This downloads about 0.4 GB, or about 3 GB where pip picks torch's CUDA build." >&2
-"$python" -m venv --clear "$env"
+grep -qsF "$root: " "$env/installed" || "$python" -m venv --clear "$env"
 if ! "$env/bin/python3" -m pip install --constraint "$root/requirements.lock" --editable "${root}[simulate,pretrained,onnx,dev]" \
   >"$env/setup.log" 2>&1; then
   tail -n 20 "$env/setup.log" >&2

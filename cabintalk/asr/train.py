@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from cabintalk.asr.experiment import Experiment
 from cabintalk.asr.settings import AsrSettings
@@ -66,7 +67,8 @@ def train_asr(
     folders = [source.folder for source in (*sources, dev_source)]
     inputs = [*(folder / CUTS for folder in folders), *initial_files]
     records = [path for folder in folders if (path := folder / RECORD).exists()]  # they vouch for the archives
-    read = {"asr": settings, "weights": [source.weight for source in sources]}
+    deciding = replace(settings, training=replace(settings.training, loader_workers=0))  # workers change no result
+    read = {"asr": deciding, "weights": [source.weight for source in sources]}
     Step("train_asr", out, read, [*inputs, *records], precious=True).run(body, options)
 
 

@@ -24,6 +24,7 @@ from cabintalk.errors import InputError
 
 WINDOW_FRAMES = 3000  # the encoder always hears 30 s
 STATE_SECONDS = 0.02
+WORD_SECONDS, LETTER_SECONDS = 0.25, 0.08  # the longest that a word after a pause is taken to last
 MOST_TOKENS = 220  # half of the decoder's context, less the prompt
 TOKENS_PER_SECOND = 10  # more than anybody says in English or Mandarin; other scripts take more tokens a sound
 NO_SPEECH_ABOVE, UNSURE_BELOW = 0.6, -1.0  # Whisper's own test for silence: both must hold
@@ -105,10 +106,14 @@ class WhisperRecogniser(Recogniser):
             symbols = self._simplified(symbols)
         path = np.array(alignment.alignments)  # rows of token and frame, both rising
         times = path[np.searchsorted(path[:, 0], range(len(tokens) + 1)).clip(max=len(path) - 1), 1] * STATE_SECONDS
-        probs, words = np.array(alignment.text_token_probs), []
+        probs = np.array(alignment.text_token_probs)
+        words: list[TimedWord] = []
         for word in group_words(symbols):
             first, last = [0, *ends][word.first], ends[word.last]
-            words.append(TimedWord(word.text, float(times[first]), float(times[last]), float(probs[first:last].min())))
+            start, end = float(times[first]), float(times[last])
+            if not words or not words[-1].text[-1].isalnum():  # alignment gives a pause to the word after it
+                start = max(start, end - WORD_SECONDS - LETTER_SECONDS * len(word.text))
+            words.append(TimedWord(word.text, start, end, float(probs[first:last].min())))
         score = round(float(np.log(probs + 1e-30).sum()), 4)
         return Piece(words, [Alternative(join_words(word.text for word in words), score, {"whisper": score})])
 

@@ -7,7 +7,8 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _TAG = re.compile(r"<[^<>\s]*>")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?(?:/\d+|[%年])?", re.ASCII)
 _CER_TOKEN = re.compile(r"[A-Z0-9\u00c0-\u024f']+|\S")
-_STRAY_APOSTROPHE = re.compile(r"(?<![A-Z\u00c0-\u024f])'|'(?![A-Z\u00c0-\u024f])")
+_CURLY_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
+_STRAY_APOSTROPHE = re.compile(r"(?<![A-Z\u00c0-\u024f])'(?![A-Z\u00c0-\u024f])")
 _DIGIT_NAMES = str.maketrans("0123456789", "零一二三四五六七八九")
 _LANGUAGE_ALIASES = {"cmn": "zh", "zho": "zh", "chinese": "zh", "mandarin": "zh", "eng": "en", "english": "en"}
 _LONGEST_QUANTITY = 8  # digits; longer runs are telephone numbers and the like
@@ -32,8 +33,8 @@ def normalise(text: str, language: str | None) -> str:
 
 
 def normalise_words(text: str) -> str:
-    """Upper-case words without punctuation or `<tags>`. Apostrophes inside words and combining marks stay."""
-    text = _TAG.sub(" ", unicodedata.normalize("NFKC", text)).upper().replace("’", "'")
+    """Upper-case words without punctuation or `<tags>`. Apostrophes on words ('em, boys') and combining marks stay."""
+    text = _CURLY_APOSTROPHE.sub("'", _TAG.sub(" ", unicodedata.normalize("NFKC", text)).upper())
     return " ".join(_STRAY_APOSTROPHE.sub(" ", text).translate(_WITHOUT_PUNCTUATION).split())
 
 

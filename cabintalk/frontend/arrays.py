@@ -64,6 +64,15 @@ def windows(array: Array, size: int, step: int = 1) -> Array:
     return array.unfold(-1, size, step)
 
 
+def neighbour_mean(plane: Array, axis: int, reach: int = 1) -> Array:
+    """Of each value in (F, T) and the two that lie `reach` away along `axis`; a missing one counts as zero."""
+    total = 1 * plane
+    target, source = (total, plane) if axis == 0 else (total.T, plane.T)
+    target[reach:] += source[:-reach]
+    target[:-reach] += source[reach:]
+    return total / 3
+
+
 def chunks(model: Array, count: int, bytes_each: int) -> Iterator[slice]:
     """Runs of independent bins or frames that stay in a CPU's cache, or that fill a GPU. They change no result."""
     step = max(1, (CACHE_BYTES if isinstance(model, np.ndarray) else DEVICE_BYTES) // max(1, bytes_each))

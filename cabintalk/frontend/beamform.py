@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cabintalk.frontend.arrays import Array, cast, chunks, empty, like, namespace
-from cabintalk.frontend.hermitian import adjoint, loaded, trace
+from cabintalk.frontend.arrays import Array, cast, chunks, empty, like, namespace, neighbour_mean
+from cabintalk.frontend.hermitian import adjoint, diagonal, loaded, squared_magnitude, trace
 
 LOADING = 1e-6
 TINY = 1e-30
+POWER_MASK_FLOOR = 0.1
+POWER_FLOOR = 1e-3  # of the target's mean power in its bin
 LEAST_MASS = 2.0  # frames' worth of mask, below which a stretch moves a recursive covariance proportionally less
 
 
@@ -22,14 +24,18 @@ class Covariances(NamedTuple):
 
 def covariances(spectra: Array, mask: Array) -> Covariances:
     """From spectra (F, D, T) and the target's mask (F, T)."""
+    both = weighted_means(spectra, namespace(mask).stack([mask, 1 - mask], 1))
+    return Covariances(both[:, 0], loaded(both[:, 1], LOADING))
+
+
+def weighted_means(spectra: Array, weights: Array) -> Array:
+    """Of y y^H: (F, K, D, D) for weights (F, K, T)."""
     bins, channels, frames = spectra.shape
-    weights = namespace(mask).stack([mask, 1 - mask], 1)
-    weights /= weights.sum(-1)[..., None] + 1e-10
-    both = empty((bins, 2 * channels, channels), spectra, "complex128")
+    means = empty((bins, weights.shape[1] * channels, channels), spectra, "complex128")
     for chunk in chunks(spectra, bins, 4 * spectra[0].nbytes):
         weighted = spectra[chunk, None] * weights[chunk, :, None]
-        both[chunk] = weighted.reshape(-1, 2 * channels, frames) @ adjoint(spectra[chunk])
-    return Covariances(both[:, :channels], loaded(both[:, channels:], LOADING))
+        means[chunk] = weighted.reshape(-1, means.shape[1], frames) @ adjoint(spectra[chunk])
+    return means.reshape(bins, -1, channels, channels) / (weights.sum(-1)[..., None, None] + 1e-10)
 
 
 def souden_mvdr(statistics: Covariances) -> Array:
@@ -80,6 +86,23 @@ def recursive_mvdr(
         statistics = Covariances(*(old + rate * (new - old) for old, new, rate in triples))
         outputs.append(mvdr(own, statistics, reference, ban))
     return namespace(spectra).concatenate(outputs, axis=-1)
+
+
+def weighted_statistics(spectra: Array, mask: Array, statistics: Covariances) -> Covariances:
+    """Statistics that turn MVDR into the weighted minimum-power beamformer (wMPDR).
+
+    Every frame counts as noise, weighted by the inverse of the target's power in a first MVDR output. The
+    target keeps only its main direction, which the beamformer must then pass untouched.
+    """
+    target = statistics.target
+    projector = souden_mvdr(statistics)
+    first = apply_weights(projector[..., int(diagonal(target).sum(0).argmax())], spectra)
+    for _ in range(3):  # squaring leaves the principal generalised eigenvector
+        projector = projector @ projector
+        projector /= abs(trace(projector))[:, None, None] + TINY
+    power = neighbour_mean(squared_magnitude(first) * mask.clip(POWER_MASK_FLOOR) ** 2, axis=1)
+    weights = 1 / (power / (power.mean(-1)[:, None] + TINY) + POWER_FLOOR)
+    return Covariances(target @ projector, loaded(weighted_means(spectra, weights[:, None])[:, 0], LOADING))
 
 
 def delay_and_sum(spectra: Array, delays: np.ndarray) -> Array:

@@ -5,8 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cabintalk.data.audio import to_samples
-from cabintalk.frontend.arrays import Array, to_numpy
-from cabintalk.frontend.beamform import Covariances, covariances, max_snr_reference, mvdr, recursive_mvdr
+from cabintalk.frontend.arrays import Array, neighbour_mean, to_numpy
+from cabintalk.frontend.beamform import (
+    Covariances,
+    covariances,
+    max_snr_reference,
+    mvdr,
+    recursive_mvdr,
+    weighted_statistics,
+)
 from cabintalk.frontend.blocks import Block, Turn
 from cabintalk.frontend.cacgmm import guided_masks
 from cabintalk.frontend.localise import Location, localise
@@ -41,20 +48,34 @@ def find_targets(audio: Array, block: Block, settings: GssSettings) -> list[Targ
     activity = np.vstack([activity, np.ones(activity.shape[1], bool)])  # the last class is noise
     classes = [speakers.index(turn.speaker) for turn in block.targets]
     masks = guided_masks(spectra, activity, settings.iterations, _frames_to_fit(spectra, activity[classes], settings))
+    priors = masks.mean(-1)
     found, pooled = [], dict.fromkeys(classes, 0)
     for turn, talker in zip(block.targets, classes, strict=True):
         frames = GSS_STFT.frames(turn.start, turn.end)
         own, mask = spectra[..., frames], masks[:, talker, frames]
+        mask = with_local_prior(mask, priors[:, talker, None]) if settings.local_prior else mask
         found.append((turn, own, mask, statistics := covariances(own, mask)))
         pooled[talker] += statistics.target * mask.sum(-1)[:, None, None]
     locations = {talker: localise(to_numpy(covariance)) for talker, covariance in pooled.items()}
     return [Target(*parts, locations[talker]) for parts, talker in zip(found, classes, strict=True)]
 
 
+def with_local_prior(mask: Array, prior: Array) -> Array:
+    """Reweigh a mask (F, T) by how far its mean over 9 bins and 3 frames departs from the talker's `prior` (F, 1).
+
+    The mixture model judges each point alone, but speech comes in patches.
+    """
+    near = neighbour_mean(neighbour_mean(neighbour_mean(mask, axis=1), axis=0), axis=0, reach=3)
+    target = mask * ((near + 1e-3) * (1.001 - prior)) ** 2
+    return target / (target + (1 - mask) * ((1.001 - near) * (prior + 1e-3)) ** 2)
+
+
 def _beamform(target: Target, settings: GssSettings) -> Array:
     turn, spectra, mask, statistics, location = target
     reference = location.nearest if settings.reference == "nearest" else max_snr_reference(statistics)
-    if settings.recursive:
+    if settings.beamformer == "wmpdr":
+        statistics = weighted_statistics(spectra, mask, statistics)
+    if settings.beamformer == "recursive-mvdr":
         step = to_samples(settings.recursive_step) // GSS_STFT.shift
         output = recursive_mvdr(spectra, mask, statistics, reference, step, settings.recursive_memory, settings.ban)
     else:

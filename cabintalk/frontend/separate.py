@@ -48,6 +48,7 @@ def separate_group(
             continue
         live = live_channels(audio)
         audio = audio[live]
+        audio -= audio.mean(1, keepdims=True)
         if read_references and settings.aec.enabled:
             audio = cancel_echo(
                 audio, fit_length(read_references(block.start, block.end), audio.shape[1]), settings.aec

@@ -31,8 +31,9 @@ class GssSettings(Settings, frozen=True):
     reverberant_above: Share = 0.05  # share of the energy that WPE can predict, above which a block is reverberant
     iterations: Count = 10  # of EM
     stride: Count = 4  # EM fits on every n-th frame, and on all those of a talker who says little
+    local_prior: bool = True  # reweigh each mask by its neighbourhood in time and frequency
     reference: Literal["nearest", "max-snr"] = "nearest"  # the microphone whose view of the talker MVDR keeps
-    recursive: bool = False  # follow the talker within a turn
+    beamformer: Literal["mvdr", "recursive-mvdr", "wmpdr"] = "mvdr"
     recursive_step: Annotated[float, msgspec.Meta(ge=0.05, le=60)] = 0.75  # seconds
     recursive_memory: Share = 0.8
     ban: bool = False  # blind analytic normalisation

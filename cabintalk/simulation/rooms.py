@@ -8,6 +8,7 @@ import pyroomacoustics as pra
 
 from cabintalk.data.audio import RATE, fit_length
 from cabintalk.simulation.settings import SEATS
+from cabintalk.simulation.sounds import SOUND_SPEED
 
 DECAY_DB = 50  # reflections are followed until they have lost this much
 
@@ -57,10 +58,8 @@ def draw_room(rng: np.random.Generator) -> Layout:
 
 
 def impulse_responses(layout: Layout, sources: np.ndarray, rt60: float) -> np.ndarray:
-    """(sources, microphones, taps) by the image method, with Eyring's absorption for `rt60`."""
-    length, width, height = layout.size
-    surface = 2 * (length * width + length * height + width * height)
-    loss = 0.161 * layout.size.prod() / (surface * rt60)  # -ln of the energy that a wall returns
+    """(sources, microphones, taps) by the image method, decaying by 60 dB in `rt60` seconds."""
+    loss = _rt60_at_unit_loss(layout.size) / rt60  # -ln of the energy that a wall returns
     order = math.ceil(DECAY_DB * math.log(10) / 10 / loss)
     pra.constants.set("num_threads", 1)
     room = pra.ShoeBox(layout.size, RATE, materials=pra.Material(1 - math.exp(-loss)), max_order=order)
@@ -71,3 +70,18 @@ def impulse_responses(layout: Layout, sources: np.ndarray, rt60: float) -> np.nd
     taps = round((1.2 * rt60 + 0.02) * RATE)
     responses = [[fit_length(response, taps) for response in microphone] for microphone in room.rir]
     return np.array(responses, np.float32).swapaxes(0, 1)
+
+
+def _rt60_at_unit_loss(size: np.ndarray) -> float:
+    """From the decay between -5 and -25 dB, summed over directions.
+
+    Sound along a box's long axis meets few walls, so it rings a quarter longer than Eyring's formula says.
+    """
+    height, angle = np.meshgrid(*2 * [np.linspace(0.01, 0.99, 50)])  # equal areas of one octant
+    radius, angle = np.sqrt(1 - height**2), angle * np.pi / 2
+    directions = np.stack([radius * np.cos(angle), radius * np.sin(angle), height], axis=-1).reshape(-1, 3)
+    rates = SOUND_SPEED * (directions / size).sum(1)  # reflections a second
+    times = np.linspace(0, 8 / rates.min(), 100)
+    left = (np.exp(-np.outer(times, rates)) / rates).sum(1)
+    early, late = np.interp([5, 25], -10 * np.log10(left / left[0]), times)
+    return 3 * float(late - early)
