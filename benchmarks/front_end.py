@@ -45,10 +45,11 @@ SYSTEMS: dict[str, EnhanceSettings | None] = {
     "ours": DEFAULT,
     "ours without AEC": replace(DEFAULT, aec=AecSettings(enabled=False)),
     "ours without WPE": changed(dereverberate=False),
+    "ours without the local prior": changed(local_prior=False),
     "ours with the maximum-SNR reference": changed(reference="max-snr"),
+    "ours with MVDR": changed(beamformer="mvdr"),
     "ours with recursive MVDR": changed(beamformer="recursive-mvdr"),
-    "ours with BAN": changed(ban=True),
-    "ours with the post-filter": changed(mask_floor=0.4),
+    "ours with a post-filter": changed(mask_floor=0.4),
 }
 
 

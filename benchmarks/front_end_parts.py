@@ -12,7 +12,7 @@ import numpy as np
 import pyroomacoustics as pra
 from measure import cpu_time, use_one_thread
 from scipy.optimize import linear_sum_assignment
-from sessions import SPLITS, BenchmarkSession, short_turns
+from sessions import SPLITS, BenchmarkSession, above_rumble, short_turns
 from ssspy.bss.iva import AuxLaplaceIVA
 
 from cabintalk.data.audio import RATE
@@ -50,7 +50,7 @@ def _microphone_choices(session: BenchmarkSession) -> list[list[bool]]:
         (block,) = group.blocks
         own = audio[:, block.start : block.end]
         for index, target in zip(group.turns, find_targets(own / abs(own).max(), block, DEFAULTS.gss), strict=True):
-            loudest = np.square(own[:, target.turn.start : target.turn.end]).sum(1).argmax()
+            loudest = np.square(above_rumble(own[:, target.turn.start : target.turn.end])).sum(1).argmax()
             choices = target.location.nearest, loudest, max_snr_reference(target.statistics)
             hits.append([choice == turns[index].seat for choice in choices])
     return hits

@@ -46,13 +46,17 @@ class BenchmarkSession:
 
     def sdr(self, outputs: Mapping[int, np.ndarray]) -> np.ndarray:
         """(turns, 2) against the dry speech: over the whole band, and above the rumble that dominates that."""
-        dry, high_pass = self.cut(self.simulated.dry), signal.butter(6, SPEECH_EDGE, "highpass", fs=RATE, output="sos")
+        dry = self.cut(self.simulated.dry)
         pairs = [(dry[index], output) for index, output in outputs.items()]
-        return np.array([(sdr(*pair), sdr(*signal.sosfilt(high_pass, pair))) for pair in pairs])
+        return np.array([(sdr(*pair), sdr(*above_rumble(np.array(pair)))) for pair in pairs])
 
     def reference_gss(self, index: int) -> np.ndarray:
         turns = [(turn.speaker, turn.start / RATE, turn.end / RATE) for turn in self.turns]
         return gss_reference.enhance(self.audio, turns, turns[index])
+
+
+def above_rumble(audio: np.ndarray) -> np.ndarray:
+    return signal.sosfilt(signal.butter(6, SPEECH_EDGE, "highpass", fs=RATE, output="sos"), audio)
 
 
 def short_turns(speech: Path, scene_name: str, minutes: float, split: str, seed: int = 0) -> BenchmarkSession:

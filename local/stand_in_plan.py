@@ -16,13 +16,6 @@ from cabintalk.seeding import rng_for, seed_for
 from cabintalk.simulation.settings import Scene
 
 HELD_OUT = 0.15  # share of the speakers for dev, and for eval where the table names none
-SPLIT_NAMES = {
-    "test": "eval",
-    "eval": "eval",
-    "dev": "dev",
-    "valid": "dev",
-    "validation": "dev",
-}  # others train
 USUAL = Scene()
 HARD = Scene(name="hard", talkers=4, overlap=0.45, snr_db=10)
 
@@ -75,7 +68,7 @@ def divide_speakers(utterances: list[Utterance], settings: CorpusSettings, table
     speakers: Speakers = defaultdict(list)
     for utterance in sorted(utterances, key=lambda utterance: seed_for(settings.seed, utterance.speaker)):
         speakers[utterance.speaker].append(utterance)
-    wishes = {name: {SPLIT_NAMES.get(u.split, "train") for u in own} for name, own in speakers.items()}
+    wishes = {name: {_group(u.split) for u in own} for name, own in speakers.items()}
     if shared := sorted(name for name, splits in wishes.items() if len(splits) > 1):
         if len(shared) < len(speakers):
             raise InputError(f"{table}: speakers {', '.join(shared[:20])} are in two splits; give each speaker one")
@@ -93,6 +86,11 @@ def divide_speakers(utterances: list[Utterance], settings: CorpusSettings, table
             f"{table}: {len(speakers)} speakers with text leave none for training; train, dev and eval each need one"
         )
     return {split: {name: speakers[name] for name in own} for split, own in names.items()}
+
+
+def _group(split: str) -> str:
+    """By the start of the name, so that `test-clean` and `validation` are understood."""
+    return "eval" if split.startswith(("test", "eval")) else "dev" if split.startswith(("dev", "val")) else "train"
 
 
 def _casts(speakers: Speakers, talkers: int, most_turns: int, seed: object) -> Iterator[list[list[Utterance]]]:

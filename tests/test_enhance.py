@@ -18,7 +18,9 @@ from cabintalk.scoring.sdr import sdr
 
 METHODS = {
     "gss": EnhanceSettings(),
-    "recursive": EnhanceSettings(gss=GssSettings(beamformer="recursive-mvdr", ban=True, reference="max-snr")),
+    "recursive": EnhanceSettings(
+        gss=GssSettings(beamformer="recursive-mvdr", ban=False, reference="max-snr", mask_floor=0.5)
+    ),
     **{method: EnhanceSettings(method) for method in ("iva", "delay-sum", "select")},
 }
 
@@ -44,7 +46,7 @@ def test_gss_matches_the_reference():
     session, turns, dry = cabin()
     seconds = [(turn.speaker, turn.start / RATE, turn.end / RATE) for turn in turns]
     theirs = [gss_reference.enhance(session.far, seconds, turn) for turn in seconds[2:5]]
-    plain = EnhanceSettings(gss=GssSettings(ban=True, reference="max-snr", mask_floor=1))
+    plain = EnhanceSettings(gss=GssSettings(beamformer="mvdr", reference="max-snr", local_prior=False))
     for settings, margin in (EnhanceSettings(), 0.2), (plain, 1.0):
         assert mean_sdr(dry[2:5], separate(session.far, turns, settings)[2:5]) > mean_sdr(dry[2:5], theirs) - margin
 
@@ -75,6 +77,12 @@ def test_turns_at_the_very_edges_are_whole_and_audible(method):
     assert [len(output) for output in outputs] == [turn.end - turn.start for turn in turns]
     ending = next(output for turn, output in zip(turns, outputs, strict=True) if turn.end == last - first)
     assert min(power(outputs[0][:256]), power(ending[-256:])) > 1e-5 and np.isfinite(outputs[-1]).all()
+
+
+def test_a_clip_that_is_one_turn_from_end_to_end_is_still_improved():
+    session, turns, dry = cabin(1, snr_db=5, overlap=0)
+    outputs = [separate(session.far[:, t.start : t.end], [Turn("A", 0, t.end - t.start)])[0] for t in turns]
+    assert mean_sdr(dry, outputs) > mean_sdr(dry, at_seats(session.far, turns)) + 1.5
 
 
 def test_methods_without_seat_labels():

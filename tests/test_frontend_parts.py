@@ -15,7 +15,7 @@ from cabintalk.frontend.aec import cancel_echo
 from cabintalk.frontend.blocks import Turn, join_pieces, plan_groups
 from cabintalk.frontend.cacgmm import guided_masks
 from cabintalk.frontend.channels import live_channels
-from cabintalk.frontend.gss import find_targets, gss
+from cabintalk.frontend.gss import find_targets, gss, with_local_prior
 from cabintalk.frontend.hermitian import pack_form, packed_outer_products, unpack
 from cabintalk.frontend.iva import auxiva
 from cabintalk.frontend.localise import localise
@@ -111,6 +111,27 @@ def test_recursive_mvdr_follows_a_talker_who_moves():
         < error_db(fixed, image[:, 0]) - 6
     )
     assert error_db(beamform.recursive_mvdr(spectra, mask, statistics, 0, 50, 1.0), fixed) < -80
+
+
+def test_wmpdr_passes_its_target_and_needs_no_clean_noise_mask():
+    level = rng_for("level").random((20, 200)).repeat(10, axis=1) ** 8  # speech is sparse
+    image = gaussian(20, 4, 1) * (gaussian(20, 2000) * level.astype(np.float32))[:, None]
+    spectra = image + 0.1 * gaussian(20, 4, 1, seed=1) * gaussian(20, 1, 2000) + 0.003 * gaussian(20, 4, 2000)
+    mask = np.where(level > 0.3, 0.9, 0.1).astype(np.float32)
+    statistics = beamform.covariances(spectra, mask)
+    plain, weighted = (
+        error_db(beamform.mvdr(spectra, own, 0), image[:, 0])
+        for own in (statistics, beamform.weighted_statistics(spectra, mask, statistics))
+    )
+    assert weighted < min(-20, plain - 6)
+
+
+def test_the_local_prior_removes_specks_and_fills_patches():
+    mask = np.full((40, 20), 0.02, np.float32)
+    mask[20:35, 5:15] = 0.9
+    mask[5, 10], mask[27, 10] = 0.7, 0.3
+    refined = with_local_prior(mask, np.full((40, 1), 0.3))
+    assert refined[5, 10] < 0.3 and refined[27, 10] > 0.9
 
 
 def test_planted_delays_and_levels_are_recovered_and_summed():

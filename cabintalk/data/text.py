@@ -20,7 +20,7 @@ def has_han(text: str) -> bool:
 
 def language_code(language: str | None) -> str:
     """`zh` for zh-CN, cmn or lhotse's "Chinese"; empty if there is none."""
-    code = re.split("[-_]", (language or "").lower())[0]
+    code = re.split("[^a-z]", unicodedata.normalize("NFKC", language or "").lower())[0]
     return _LANGUAGE_ALIASES.get(code, code)
 
 

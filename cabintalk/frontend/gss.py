@@ -16,11 +16,14 @@ from cabintalk.frontend.beamform import (
 )
 from cabintalk.frontend.blocks import Block, Turn
 from cabintalk.frontend.cacgmm import guided_masks
+from cabintalk.frontend.hermitian import squared_magnitude
 from cabintalk.frontend.localise import Location, localise
 from cabintalk.frontend.settings import GssSettings
 from cabintalk.frontend.stft import GSS_STFT
-from cabintalk.frontend.wpe import predictable_share, wpe
+from cabintalk.frontend.wpe import PROBE_BINS, predictable_share, wpe
 
+LEAST_PAUSE = 0.02  # share of a block's frames
+QUIET_SHARE = 0.15
 FRAMES_PER_MICROPHONE = 15  # the fewest that thinning may leave of a talker who is to be separated
 
 
@@ -45,7 +48,7 @@ def find_targets(audio: Array, block: Block, settings: GssSettings) -> list[Targ
         is_reverberant = predictable_share(spectra, settings.reverberant_wpe) > settings.reverberant_above
         wpe(spectra, settings.reverberant_wpe if is_reverberant else settings.dry_wpe, out=spectra)
     speakers, activity = block.activity(GSS_STFT, spectra.shape[-1])
-    activity = np.vstack([activity, np.ones(activity.shape[1], bool)])  # the last class is noise
+    activity = _with_noise_class(spectra, activity)
     classes = [speakers.index(turn.speaker) for turn in block.targets]
     masks = guided_masks(spectra, activity, settings.iterations, _frames_to_fit(spectra, activity[classes], settings))
     priors = masks.mean(-1)
@@ -81,6 +84,18 @@ def _beamform(target: Target, settings: GssSettings) -> Array:
     else:
         output = mvdr(spectra, statistics, reference, settings.ban)
     return GSS_STFT.inverse(output * mask.clip(settings.mask_floor), turn.start, turn.end)
+
+
+def _with_noise_class(spectra: Array, activity: np.ndarray) -> np.ndarray:
+    """Add a last class that is always active.
+
+    EM tells it from a talker only by frames that it has to itself. If the turns leave almost none, as in a
+    clip of one utterance, the quietest frames become such.
+    """
+    if activity.any(0).mean() > 1 - LEAST_PAUSE:
+        energy = to_numpy(squared_magnitude(spectra[PROBE_BINS]).sum((0, 1)))
+        activity = activity & (energy >= np.quantile(energy, QUIET_SHARE))
+    return np.vstack([activity, np.ones(activity.shape[1], bool)])
 
 
 def _frames_to_fit(spectra: Array, wanted: np.ndarray, settings: GssSettings) -> np.ndarray:

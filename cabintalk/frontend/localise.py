@@ -12,7 +12,8 @@ import numpy as np
 from cabintalk.data.audio import RATE
 from cabintalk.frontend.hermitian import diagonal
 
-BAND = (200.0, 7000.0)  # Hz; rumble lies below it
+BAND = (150.0, 7000.0)  # Hz; rumble lies below it
+PHASE_CORNER = 300.0  # Hz; above it phases count less and less, as a moving head blurs short waves first
 LONGEST_DELAY = 160  # samples, 3.4 m
 UPSAMPLING = 4
 DB_PER_MILLISECOND = 6.0  # at arm's length, a millisecond more of travel halves the amplitude
@@ -35,7 +36,7 @@ def localise(covariance: np.ndarray) -> Location:
     # A bin that the source owns is coherent; one that holds only diffuse noise is not.
     weights = np.abs(coherence) * ((hertz >= BAND[0]) & (hertz <= BAND[1]))[:, None, None]
     levels = np.average(10 * np.log10(power), axis=0, weights=weights.mean((1, 2)) ** 2 + 1e-30)
-    delays = _arrivals(coherence * weights)
+    delays = _arrivals(coherence * weights / (1 + hertz / PHASE_CORNER)[:, None, None])
     return Location(levels - levels.max(), delays - delays.min())
 
 

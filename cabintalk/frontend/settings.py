@@ -33,10 +33,10 @@ class GssSettings(Settings, frozen=True):
     stride: Count = 4  # EM fits on every n-th frame, and on all those of a talker who says little
     local_prior: bool = True  # reweigh each mask by its neighbourhood in time and frequency
     reference: Literal["nearest", "max-snr"] = "nearest"  # the microphone whose view of the talker MVDR keeps
-    beamformer: Literal["mvdr", "recursive-mvdr", "wmpdr"] = "mvdr"
+    beamformer: Literal["mvdr", "recursive-mvdr", "wmpdr"] = "wmpdr"
     recursive_step: Annotated[float, msgspec.Meta(ge=0.05, le=60)] = 0.75  # seconds
     recursive_memory: Share = 0.8
-    ban: bool = False  # blind analytic normalisation
+    ban: bool = True  # blind analytic normalisation
     mask_floor: Share = 1.0  # the output is multiplied by the mask, raised to this; 1 turns that post-filter off
 
 
