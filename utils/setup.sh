@@ -33,7 +33,7 @@ exec 9>"$env.lock"
 "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
 [ "$(cat "$env/installed" 2>/dev/null)" = "$wanted" ] && exit 0
 
-echo "setup.sh: installing into $env. This downloads about 0.4 GB, or about 3 GB where pip picks torch's CUDA build." >&2
+echo "setup.sh: installing into $env. This downloads about 0.5 GB, or about 3 GB where pip picks torch's CUDA build." >&2
 grep -qsF "$root: " "$env/installed" || "$python" -m venv --clear "$env"
 if ! "$env/bin/python3" -m pip install --constraint "$root/requirements.lock" --editable "${root}[simulate,pretrained,onnx,dev]" \
   >"$env/setup.log" 2>&1; then
