@@ -2,41 +2,18 @@
 # ICMC-ASR Track I: from four far microphones and who spoke when, to an error rate.
 set -euo pipefail
 root=$(cd "$(dirname "$0")" >/dev/null && pwd)
-# shellcheck source=cmd.sh
-. "$root/cmd.sh"
-
-usage="usage: ./run.sh [options]
-
-With no options: a small synthetic Mandarin corpus and conf/mini.yaml.
+recipe=$root
+about="With no options: a small synthetic Mandarin corpus and conf/mini.yaml.
   --speech DIR      simulate cabins from the real speech in DIR/utterances.tsv, with conf/speech.yaml
   --corpus DIR      ICMC-ASR or AISHELL-5, with conf/full.yaml
   --model MODEL     train nothing: score the seat microphone against GSS with this model, such as whisper-base
-  --sessions N      use only the first N sessions of each split
-  --conf FILE       another configuration
-  --work DIR        where everything is written (default: work/mini, work/speech or work/full)
-  --stage N         start here: 0 corpus, 1 manifests, 2 front end, 3 features, 4 recogniser
-  --stop-stage N    stop after this stage
-  --nj N            jobs for each step (default: one a core)
-  --gpus N          GPUs to ask the launcher for in training
-  --cmd CMD         the launcher and its options (default: see cmd.sh)"
-options="--speech --corpus --model --sessions --conf --work --stage --stop-stage --nj --gpus --cmd"
-speech='' corpus='' model='' sessions='' conf='' work='' stage=0 stop_stage=10 nj='' gpus=0
-# shellcheck source=utils/parse_options.sh
-. "$root/utils/parse_options.sh"
+  --sessions N      use only the first N sessions of each split"
+stages="0 corpus, 1 manifests, 2 front end, 3 features, 4 baseline"
+options="--model --sessions" model='' sessions=''
+# shellcheck source=utils/recipe.sh
+. "$root/utils/recipe.sh"
 
-[ -z "$speech" ] || [ -z "$corpus" ] || fail "give --speech or --corpus, not both"
-size=${speech:+speech}${corpus:+full}
-: "${conf:=$root/conf/${size:-mini}.yaml}" "${work:=$root/work/${size:-mini}${model:+-pretrained}}"
-
-"$root/utils/setup.sh"
-# shellcheck source=path.sh
-. "$root/path.sh"
-PATH=$root/steps:$root/local:$PATH
-
-kind=$(start_run.py --speech "$speech" --corpus "$corpus" --model "$model" \
-  --stage "$stage" --stop-stage "$stop_stage" "$conf" "$work")
-jobs=(--cmd "$cmd" ${nj:+--nj "$nj"})
-data=$work/data
+kind=$(start_run.py --model "$model" "${start[@]}")
 
 # Data directories are named SPLIT_AUDIO. The recogniser trains on three kinds of audio; iva is only decoded.
 trained_on=(train_near train_seat-mic train_gss)

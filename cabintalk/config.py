@@ -1,6 +1,7 @@
 """YAML settings, read into typed, frozen models."""
 
 import difflib
+import functools
 import re
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -27,18 +28,20 @@ S = TypeVar("S", bound=Settings)
 
 
 def load_settings(path: Path | None, model: type[S], **overrides: object) -> S:
-    """Read `path`, or take the defaults. Overrides other than None replace top-level keys.
+    """Read `path`, or take the defaults. Overrides other than None replace keys; dots in their names reach inner ones.
 
-    A section may be given as the name of another YAML file, relative to the one that names it.
+    A section may be given as the name of another YAML file, relative to the one that names it. Its key `base`
+    gives a file or a section whose values hold, at any depth, wherever it sets none.
     """
     reader = _Reader()
-    values = reader.file(path, inspect.type_info(model), "$") if path else {}
+    kind = inspect.type_info(model)
+    values = reader.file(path, kind, "$") if path else {}
     for key, value in overrides.items():
         if value is not None:
-            values[key] = value
+            values = _merged(values, functools.reduce(lambda inner, name: {name: inner}, key.split(".")[::-1], value))
             reader.places[f"$.{key}"] = "the command line"
     try:
-        return msgspec.convert(values, model, strict=False)  # lax, as YAML 1.1 takes 1e-3 for a string
+        return msgspec.convert(_with_defaults(values, kind), model, strict=False)  # lax: in YAML 1.1, 1e-3 is text
     except msgspec.ValidationError as error:
         path_in_model = re.search(r" - at `(.*)`$", str(error))
         place = reader.places.get(path_in_model[1] if path_in_model else "$", path or "the command line")
@@ -48,6 +51,26 @@ def load_settings(path: Path | None, model: type[S], **overrides: object) -> S:
 def save_settings(path: Path, settings: Settings) -> None:
     plain = msgspec.json.decode(msgspec.json.encode(settings))
     write_lines(path, yaml.safe_dump(plain, sort_keys=False, allow_unicode=True).splitlines())
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {name: _merged(base.get(name), value) for name, value in changes.items()}
+
+
+def _with_defaults(values: Any, kind: inspect.Type) -> Any:
+    """A section that is partly given takes the rest from its field's default, not from its type's."""
+    if isinstance(kind, inspect.VarTupleType) and isinstance(values, list):
+        return [_with_defaults(item, kind.item_type) for item in values]
+    if not (isinstance(kind, inspect.StructType) and isinstance(values, dict)):
+        return values
+    filled = {}
+    for field in kind.fields:
+        if field.name in values:
+            default = msgspec.to_builtins(field.default) if isinstance(field.default, Settings) else None
+            filled[field.name] = _with_defaults(_merged(default, values[field.name]), field.type)
+    return filled
 
 
 class _Reader:
@@ -62,6 +85,8 @@ class _Reader:
             if node is not None and not isinstance(node, yaml.MappingNode):
                 raise InputError(f"{path}:{node.start_mark.line + 1}: expected lines of `key: value`")
             return {} if node is None else self._value(node, kind, path, key)
+        except RecursionError:
+            raise InputError(f"{path} is its own `base`, perhaps through other files; break the circle") from None
         except yaml.YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             place = f"{path}:{mark.line + 1}" if mark else path
@@ -81,14 +106,15 @@ class _Reader:
     def _section(self, node: yaml.MappingNode, kind: inspect.StructType, path: Path, key: str) -> Any:
         fields = {field.name: field for field in kind.fields}
         values = {}
+        bases = [self._value(value, kind, path, key) for name, value in node.value if name.value == "base"]
         for name_node, value_node in node.value:
             name, place = str(name_node.value), f"{path}:{name_node.start_mark.line + 1}"
+            if name == "base":
+                continue
             if name not in fields:
                 (nearest,) = difflib.get_close_matches(name.lower(), fields, n=1, cutoff=0)
                 raise InputError(f"{place}: unknown key `{name}`; the nearest known one is `{nearest}`")
             if name in values:
                 raise InputError(f"{place}: `{name}` is set twice; keep one")
             values[name] = self._value(value_node, fields[name].type, path, f"{key}.{name}")
-            if isinstance(default := fields[name].default, Settings) and isinstance(values[name], dict):
-                values[name] = msgspec.to_builtins(default) | values[name]  # the field's defaults, not its type's
-        return values
+        return functools.reduce(_merged, [*bases, values])

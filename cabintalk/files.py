@@ -1,5 +1,6 @@
 """Reading users' text, and writing files that are either whole or absent."""
 
+import csv
 import gzip
 import json
 import os
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
+import numpy as np
+import safetensors.numpy
 
 from cabintalk.errors import InputError
 
@@ -27,6 +30,25 @@ def read_text(path: Path) -> str:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_fields(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+    """The last line's fields, and the number and fields of every line that has any.
+
+    White space separates them. So do commas or semicolons in a file whose last line has no other separator.
+    """
+    text = read_text(path).replace("\ufeff", "")
+    last, lines = text.rstrip(" \t\n,;").rpartition("\n")[2], text.split("\n")
+    if not last:
+        raise InputError(f"{path} is empty; check the path")
+    marks = [mark for mark in ";," if mark in last and len(last.replace(f"{mark} ", mark).split()) == 1]
+
+    def split_cells(line: str) -> list[str]:
+        cells = next(csv.reader([line[:100_000]], delimiter=marks[0], skipinitialspace=True), [])
+        return ["_".join(cell.split()) for cell in cells if cell.strip()]
+
+    split = split_cells if marks else str.split
+    return split(last), (row for row in enumerate(map(split, lines), 1) if row[1])
 
 
 @contextmanager
@@ -81,3 +103,15 @@ def read_jsonl(path: Path, kind: type[T]) -> Iterator[T]:
         raise InputError(f"{path}:{number}: {error}; mend that line") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: unreadable ({error}); run the step that makes it again") from None
+
+
+def save_arrays(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save({name: np.ascontiguousarray(own) for name, own in arrays.items()}))
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        return safetensors.numpy.load_file(path)
+    except (OSError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path}: unreadable as arrays ({error}); copy the file again") from None

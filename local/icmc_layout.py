@@ -6,7 +6,7 @@ from typing import Literal
 import msgspec
 
 from cabintalk.files import read_json
-from cabintalk.jobs.step import read_record
+from cabintalk.pipelines.recipe import is_synthetic
 
 # Our name for each split, then the folders that may hold it, in any letter case.
 SPLITS = {
@@ -43,5 +43,4 @@ def read_stand_in(corpus: Path) -> StandIn | None:
 
 def kind_of_speech(table: Path) -> Kind:
     """What a stand-in made from this speech table would be."""
-    origin = read_record(table.parent)
-    return "synthetic" if origin and origin.step == "synthesize_speech" else "simulated"
+    return "synthetic" if is_synthetic(table) else "simulated"

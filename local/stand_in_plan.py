@@ -1,7 +1,5 @@
 """Which speakers and utterances go into which session of the stand-in corpus."""
 
-import logging
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -10,18 +8,15 @@ import icmc_layout as layout
 import msgspec
 
 from cabintalk.config import Count, Settings, Share, Whole
+from cabintalk.data.splits import Speakers, divide_speakers
 from cabintalk.data.table import Utterance
-from cabintalk.errors import InputError
-from cabintalk.seeding import rng_for, seed_for
+from cabintalk.seeding import rng_for
 from cabintalk.simulation.settings import Scene
 
-HELD_OUT = 0.15  # share of the speakers for dev, and for eval where the table names none
 USUAL = Scene()
 HARD = Scene(name="hard", talkers=4, overlap=0.45, snr_db=10)
 
 Scenes = Annotated[tuple[Scene, ...], msgspec.Meta(min_length=1)]
-Speakers = dict[str, list[Utterance]]
-log = logging.getLogger("cabintalk.local")
 
 
 class CorpusSettings(Settings, frozen=True):
@@ -42,13 +37,13 @@ class SessionPlan(msgspec.Struct):
 
 
 def plan_sessions(utterances: list[Utterance], settings: CorpusSettings, table: Path) -> list[SessionPlan]:
-    groups = divide_speakers(utterances, settings, table)
+    groups = divide_speakers(utterances, table, settings.seed, settings.unlabelled)
     splits = {
         "train": (groups["train"], settings.train),
         "dev": (groups["dev"], settings.test),
         "eval_track1": (groups["eval"], settings.test),
         "eval_track2": (groups["eval"], settings.test),
-        layout.UNLABELLED: (groups[layout.UNLABELLED], settings.train),
+        layout.UNLABELLED: (groups["unlabelled"], settings.train),
     }
     plans = []
     for split, (speakers, scenes) in splits.items():
@@ -61,36 +56,6 @@ def plan_sessions(utterances: list[Utterance], settings: CorpusSettings, table: 
     for index in range(settings.noise_sessions):
         plans.append(SessionPlan(f"{layout.NOISE}/{index + 1:03d}", settings.train[index % len(settings.train)], []))
     return plans
-
-
-def divide_speakers(utterances: list[Utterance], settings: CorpusSettings, table: Path) -> dict[str, Speakers]:
-    """Train, dev, eval and unlabelled speakers, with nobody in two of them."""
-    speakers: Speakers = defaultdict(list)
-    for utterance in sorted(utterances, key=lambda utterance: seed_for(settings.seed, utterance.speaker)):
-        speakers[utterance.speaker].append(utterance)
-    wishes = {name: {_group(u.split) for u in own} for name, own in speakers.items()}
-    if shared := sorted(name for name, splits in wishes.items() if len(splits) > 1):
-        if len(shared) < len(speakers):
-            raise InputError(f"{table}: speakers {', '.join(shared[:20])} are in two splits; give each speaker one")
-        log.warning("%s: every speaker is in several splits, so the speakers are divided anew", table)
-        wishes = {name: {"train"} for name in speakers}
-    names = {split: [name for name in speakers if split in wishes[name]] for split in ("train", "dev", "eval")}
-    held_out = max(1, round(HELD_OUT * len(names["train"])))
-    for split in ("eval", "dev"):
-        if not names[split]:
-            names[split], names["train"] = names["train"][:held_out], names["train"][held_out:]
-    pool = round(settings.unlabelled * len(names["train"]))
-    names[layout.UNLABELLED], names["train"] = names["train"][:pool], names["train"][pool:]
-    if not names["train"]:
-        raise InputError(
-            f"{table}: {len(speakers)} speakers with text leave none for training; train, dev and eval each need one"
-        )
-    return {split: {name: speakers[name] for name in own} for split, own in names.items()}
-
-
-def _group(split: str) -> str:
-    """By the start of the name, so that `test-clean` and `validation` are understood."""
-    return "eval" if split.startswith(("test", "eval")) else "dev" if split.startswith(("dev", "val")) else "train"
 
 
 def _casts(speakers: Speakers, talkers: int, most_turns: int, seed: object) -> Iterator[list[list[Utterance]]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from cabin_talk import ACCENTS, draw_sentence, pronounce
 
-from cabintalk.config import Count, Settings, Share, load_settings
+from cabintalk.config import load_settings
 from cabintalk.data.audio import write_audio
 from cabintalk.data.table import COLUMNS, TABLE
 from cabintalk.errors import require_extra
@@ -15,15 +15,9 @@ from cabintalk.files import write_lines
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.seeding import rng_for
+from cabintalk.simulation.settings import SynthesisSettings
 
 log = logging.getLogger("cabintalk.local")
-
-
-class SynthesisSettings(Settings, frozen=True):
-    seed: int = 0
-    speakers: Count = 54
-    utterances: Count = 20  # of each speaker
-    accented: Share = 0.3  # of the speakers
 
 
 class Job(msgspec.Struct):
@@ -52,7 +46,7 @@ def main() -> None:
     parser.add_argument("out", type=Path, metavar="OUT")
     args = parser.parse_args()
     settings = load_settings(args.conf, SynthesisSettings)
-    require_extra("simulate", "espeakng_loader", "pypinyin")
+    require_extra("simulate", "espeakng_loader")
 
     def body(workspace: Workspace) -> None:
         speakers = range(settings.speakers)

@@ -1,22 +1,26 @@
 #!/usr/bin/env python3
-"""Gather the scores under WORK/decode into WORK/results.json, and print them as a table."""
+"""Gather the scores under WORK into WORK/results.json, and print them as a table."""
 
 from pathlib import Path
 
+from cabintalk.config import load_settings
 from cabintalk.jobs.command import plain_parser, run_command
 from cabintalk.report.results import RESULTS, collect_results
-from cabintalk.report.table import results_table
+from cabintalk.report.table import Paper, markdown_table, result_cells
 
 
 def main() -> None:
     parser = plain_parser(__doc__)
     parser.add_argument("work", type=Path, metavar="WORK")
     parser.add_argument("--data", required=True, choices=["synthetic", "simulated", "recorded"], help="kind of audio")
-    parser.add_argument("--baseline", metavar="SYSTEM", help="show paired differences from this system")
+    parser.add_argument(
+        "--baseline", metavar="SYSTEM", action="append", default=[], help="show paired differences from it"
+    )
+    parser.add_argument("--paper", type=Path, metavar="FILE", help="published figures to show beside ours")
     args = parser.parse_args()
     rows = collect_results(args.work, args.data)
     print(f"\nError rates on {args.data} audio, from {args.work / RESULTS}\n")
-    print(results_table(args.work, rows, args.baseline))
+    print(markdown_table(*result_cells(args.work, rows, args.baseline, load_settings(args.paper, Paper))))
 
 
 if __name__ == "__main__":

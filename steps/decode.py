@@ -6,9 +6,10 @@ OUT gets text, hyp.stm, hyp.ctm and nbest.jsonl.gz.
 """
 
 from pathlib import Path
+from typing import get_args
 
 from cabintalk.asr.decode import decode
-from cabintalk.asr.settings import SearchSettings
+from cabintalk.asr.settings import Search, SearchSettings
 from cabintalk.config import load_settings
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
 
@@ -19,10 +20,17 @@ def main() -> None:
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("out", type=Path, metavar="OUT")
     parser.add_argument("--beam", type=int, help="default: 8 for our models, 1 for pretrained ones")
+    parser.add_argument("--search", choices=get_args(Search), help="for our models (default: by the model's heads)")
+    parser.add_argument("--lm", metavar="LM", help="for our models: an ARPA file, or a folder from steps/train_lm.py")
+    parser.add_argument("--lm-weight", type=float, metavar="W", help="default: 0.3")
+    parser.add_argument("--hot-words", metavar="FILE", help="for our models: phrases to favour, one a line")
     parser.add_argument("--language", metavar="CODE", help="for pretrained models (default: each turn's own)")
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cpu")
     args = parser.parse_args()
-    settings = load_settings(args.conf, SearchSettings, beam=args.beam, language=args.language, device=args.device)
+    given = {
+        name: getattr(args, name) for name in ("beam", "search", "lm", "lm_weight", "hot_words", "language", "device")
+    }
+    settings = load_settings(args.conf, SearchSettings, **given)
     decode(args.model, args.data, args.out, settings, RunOptions.from_args(args))
 
 

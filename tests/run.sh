@@ -14,5 +14,5 @@ ruff check .
 ruff format --check .
 lint-imports --no-cache
 mypy
-shellcheck --external-sources ./*.sh utils/*.sh tests/*.sh .ci/run
+shellcheck --external-sources ./*.sh utils/*.sh egs/*/run.sh tests/*.sh .ci/run
 pytest "$@"

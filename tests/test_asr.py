@@ -16,10 +16,10 @@ from cabintalk.asr.model import AsrModel, can_align, pad_features, pad_targets
 from cabintalk.asr.recogniser import Clip
 from cabintalk.asr.search import prefix_beam_search
 from cabintalk.asr.settings import AsrSettings, SearchSettings
-from cabintalk.asr.tokens import Tokens, group_words, join_words, split_units
 from cabintalk.asr.transcript import text_of
 from cabintalk.config import load_settings
 from cabintalk.data.audio import RATE, write_audio
+from cabintalk.data.tokens import Tokens, group_words, join_words, split_units
 from cabintalk.data.transcripts import read_kaldi_text
 from cabintalk.frontend.blocks import Turn
 from cabintalk.seeding import rng_for

@@ -8,11 +8,6 @@ fail() {
   exit 2
 }
 
-# `if begin 2 "front end"` announces a stage, unless it lies outside --stage and --stop-stage.
-begin() {
-  [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "== Stage $1: $2 (at $SECONDS s)" >&2
-}
-
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) echo "$usage" && exit 0 ;;

@@ -35,7 +35,7 @@ exec 9>"$env.lock"
 
 echo "setup.sh: installing into $env. This downloads about 0.5 GB, or about 3 GB where pip picks torch's CUDA build." >&2
 grep -qsF "$root: " "$env/installed" || "$python" -m venv --clear "$env"
-if ! "$env/bin/python3" -m pip install --constraint "$root/requirements.lock" --editable "${root}[simulate,pretrained,onnx,dev]" \
+if ! "$env/bin/python3" -m pip install --constraint "$root/requirements.lock" --editable "${root}[simulate,onnx,dev]" \
   >"$env/setup.log" 2>&1; then
   tail -n 20 "$env/setup.log" >&2
   echo "setup.sh: error: pip failed; its whole output is in $env/setup.log" >&2

@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from cabintalk.asr.experiment import SETTINGS, Experiment
+from cabintalk.asr.guides import read_hot_words
 from cabintalk.asr.recogniser import Clip, Recogniser
 from cabintalk.asr.settings import SearchSettings
 from cabintalk.asr.transcript import Piece, write_decode_dir
@@ -19,8 +20,9 @@ from cabintalk.errors import InputError, counted, require_extra
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.shards import Resources
 from cabintalk.jobs.step import Step, Workspace
+from cabintalk.lm.model import lm_files
 
-PARCEL_SECONDS = 120
+PARCEL_SECONDS = 160
 log = logging.getLogger(__name__)
 
 
@@ -67,14 +69,22 @@ class _Job(msgspec.Struct, frozen=True):
 def decode(name: str, source: Path, out: Path, settings: SearchSettings, options: RunOptions) -> None:
     """Transcribe every turn of a data directory, from the turn's first channel."""
     data, model = DataDir(source), find_model(name)
+    if model.kind != "trained" and (settings.lm or settings.hot_words or settings.search != "auto"):
+        raise InputError(f"--search, --lm and --hot-words are for our own models; leave them out for {name}")
+    guides = [*(lm_files(Path(settings.lm)) if settings.lm else []), *map(Path, filter(None, [settings.hot_words]))]
+    located = {key: str(Path(path).resolve()) for key in ("lm", "hot_words") if (path := getattr(settings, key))}
 
     def body(workspace: Workspace) -> None:
-        pairs = [(session.recording, turn) for session in data.sessions() for turn in session.turns]
+        pairs = list(data.recorded_turns())
         if several := sum(len(turn.channels) > 1 for _, turn in pairs):
             log.info("%d turns have several channels: decoding the first; steps/enhance.py uses them all", several)
+        if settings.hot_words:
+            experiment = Experiment(model.folder)
+            _, skipped = read_hot_words(Path(settings.hot_words), experiment.tokens, experiment.settings.model.units)
+            workspace.report_skipped(skipped)
         parcels = pack(pairs, PARCEL_SECONDS)
-        resources = Resources(gpus=int(settings.device == "cuda"))
-        results = workspace.map(decode_turns, _Job(model, settings), parcels, [p.seconds for p in parcels], resources)
+        job, seconds = _Job(model, msgspec.structs.replace(settings, **located)), [own.seconds for own in parcels]
+        results = workspace.map(decode_turns, job, parcels, seconds, Resources.on(settings.device))
         pieces = [own for result in results for own in result]
         write_decode_dir(workspace.dir, [(turn, own) for (_, turn), own in zip(pairs, pieces, strict=True)])
         log.info("%s: %s", out, counted(len(pairs), "turn"))
@@ -82,7 +92,7 @@ def decode(name: str, source: Path, out: Path, settings: SearchSettings, options
     own = Experiment(model.folder).files if model.kind == "trained" else []
     pretrained = [] if own else sorted(file for file in model.folder.iterdir() if file.is_file())
     media = itertools.chain(pretrained, data.audio_files())
-    Step("decode", out, settings, [*own, *data.manifests], media).run(body, options)
+    Step("decode", out, settings, [*own, *guides, *data.manifests], media).run(body, options)
 
 
 def decode_turns(job: _Job, parcel: Parcel) -> list[list[Piece]]:

@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cabintalk.asr.settings import AsrSettings
-from cabintalk.asr.tokens import Tokens
 from cabintalk.config import load_settings
+from cabintalk.data.tokens import Tokens
 from cabintalk.errors import InputError
 from cabintalk.jobs.step import read_record
+from cabintalk.nn.ssl_files import SSL_CONFIG
+from cabintalk.speaker.settings import SpeakerSettings
 
 if TYPE_CHECKING:
     from cabintalk.asr.model import AsrModel
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 SETTINGS = "settings.yaml"
 TOKENS = "tokens.txt"
 WEIGHTS = "model.safetensors"
+FINE_TOKENS = "fine_tokens.txt"  # of Accent-ASR
+SPEAKER = "speaker.yaml"  # the settings of its speaker network, whose weights are among the others
 
 
 @dataclass(frozen=True)
@@ -23,26 +27,44 @@ class Experiment:
     path: Path
 
     def __post_init__(self) -> None:
-        for file in self.files:
-            if not file.is_file():
+        for name in (SETTINGS, TOKENS, WEIGHTS):
+            if not (self.path / name).is_file():
                 raise InputError(
-                    f"{self.path} is not a finished experiment: it has no {file.name}; steps/train_asr.py makes one"
+                    f"{self.path} is not a finished experiment: it has no {name}; steps/train_asr.py makes one"
                 )
         read_record(self.path)
 
     @property
     def files(self) -> list[Path]:
-        return [self.path / name for name in (SETTINGS, TOKENS, WEIGHTS)]
+        names = SETTINGS, TOKENS, WEIGHTS, FINE_TOKENS, SPEAKER, SSL_CONFIG
+        return [file for name in names if (file := self.path / name).exists()]
+
+    @property
+    def settings(self) -> AsrSettings:
+        return load_settings(self.path / SETTINGS, AsrSettings)
+
+    @property
+    def tokens(self) -> Tokens:
+        return Tokens.read(self.path / TOKENS)
+
+    @property
+    def fine_tokens(self) -> Tokens:
+        return Tokens.read(self.path / FINE_TOKENS) if self.settings.model.accent.enabled else Tokens.of_units([])
+
+    @property
+    def speaker(self) -> SpeakerSettings | None:
+        return load_settings(self.path / SPEAKER, SpeakerSettings) if (self.path / SPEAKER).exists() else None
 
     def load(self) -> tuple["AsrModel", Tokens]:
         """The model, on the CPU and ready to decode."""
         from cabintalk.asr.model import AsrModel
-        from cabintalk.training.weights import load_weights
+        from cabintalk.nn.ssl import SslEncoder
+        from cabintalk.speaker.networks import SpeakerNetwork
+        from cabintalk.training.weights import load_into
 
-        tokens = Tokens.read(self.path / TOKENS)
-        model = AsrModel(len(tokens), load_settings(self.path / SETTINGS, AsrSettings).model)
-        try:
-            model.load_state_dict(load_weights(self.path / WEIGHTS))
-        except RuntimeError:
-            raise InputError(f"{self.path}: {WEIGHTS} does not fit {SETTINGS} and {TOKENS}; restore them") from None
-        return model.eval(), tokens
+        settings, tokens, speaker = self.settings.model, self.tokens, self.speaker
+        ssl = SslEncoder.stored_in(self.path) if settings.ssl.model else None
+        model = AsrModel(
+            len(tokens), settings, len(self.fine_tokens), SpeakerNetwork(speaker) if speaker else None, ssl
+        )
+        return load_into(model, self.path / WEIGHTS), tokens

@@ -1,44 +1,59 @@
 """Inside a training job: choose the units and examples, build the model, and hand both to the trainer."""
 
 import itertools
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 
 from cabintalk.asr import experiment
-from cabintalk.asr.model import AsrModel, can_align, pad_features, pad_targets
-from cabintalk.asr.settings import AsrSettings, Units
-from cabintalk.asr.tokens import Tokens, split_units
+from cabintalk.asr.experiment import Experiment
+from cabintalk.asr.fine_units import Lexicon, fine_units, read_lexicon
+from cabintalk.asr.model import AsrModel, can_align, model_inputs
+from cabintalk.asr.settings import AsrSettings, ModelSettings
 from cabintalk.asr.train import TrainingJob, TrainingReport
 from cabintalk.config import save_settings
 from cabintalk.data.batching import BatchStream, Cut, Source
 from cabintalk.data.fbank import BINS
+from cabintalk.data.tokens import Tokens, split_units
 from cabintalk.errors import InputError, indented
+from cabintalk.nn.padding import pad_clips, pad_targets
+from cabintalk.nn.ssl import SslEncoder
+from cabintalk.speaker.embedders import load_network
+from cabintalk.speaker.model import SpeakerModel
+from cabintalk.speaker.networks import SpeakerNetwork
 from cabintalk.training.hardware import joined_world
 from cabintalk.training.trainer import Trainer
-from cabintalk.training.weights import save_weights, take_matching
+from cabintalk.training.weights import load_weights, save_weights, take_matching
 
 NORMALISATION_CUTS = 300  # from each source
+PER_UNIT = (  # tensors with a row for each unit
+    "heads.ctc.",
+    "heads.attention.decoder.embedding.",
+    "heads.attention.decoder.output.1.",
+    *(f"heads.transducer.{name}." for name in ("predictor.embedding", "joiner", "acoustic", "linguistic")),
+)
+PER_FINE_UNIT = ("accent.ctc.", "accent.embedding.")
 
 
 @dataclass(frozen=True)
 class Collate:
+    settings: ModelSettings
     tokens: Tokens
-    units: Units
+    fine_tokens: Tokens
+    lexicon: Lexicon
 
     def __call__(self, cuts: Sequence[Cut]) -> dict[str, Tensor]:
-        features, lengths = pad_features([cut.load_features() for cut in cuts])
-        targets, target_lengths = pad_targets([self.tokens.encode(cut.label.text or "", self.units) for cut in cuts])
-        return {
-            "features": features,
-            "lengths": lengths,
-            "targets": targets,
-            "target_lengths": target_lengths,
-        }
+        samples = [cut.load_audio() for cut in cuts] if self.settings.ssl.model else []
+        batch, texts = model_inputs([cut.load_features() for cut in cuts], samples), [c.label.text or "" for c in cuts]
+        targets = [self.tokens.encode(text, self.settings.units) for text in texts]
+        batch["targets"], batch["target_lengths"] = pad_targets(targets)
+        if self.settings.accent.enabled:
+            fine = [self.fine_tokens.lookup(fine_units(text, self.lexicon)) for text in texts]
+            batch["fine_targets"], batch["fine_lengths"] = pad_targets(fine)
+        return batch
 
 
 @dataclass(frozen=True)
@@ -47,51 +62,49 @@ class Survey:
 
     stream: BatchStream
     units: set[str]
+    fine_units: set[str]
     hours: float
     skipped: list[str]
 
 
 def fit(job: TrainingJob) -> TrainingReport:
-    settings = job.settings
-    train = survey(job.train, settings)
-    tokens = Tokens.of_units(train.units)
-    dev = survey([job.dev], settings, tokens)
+    settings, initial = job.settings, Experiment(job.initial) if job.initial else None
+    lexicon = read_lexicon(job.lexicon) if job.lexicon else {}
+    train = survey(job.train, settings, lexicon)
+    # A model that starts from another keeps its units, and adds the new ones after them.
+    same_units = initial and initial.settings.model.units == settings.model.units
+    tokens = (initial.tokens if initial and same_units else Tokens.of_units([])).extended(train.units)
+    fine_tokens = (initial.fine_tokens if initial else Tokens.of_units([])).extended(train.fine_units)
+    dev, training = survey([job.dev], settings, lexicon, tokens), settings.training
+    if settings.most_hours:
+        training = replace(training, epochs=min(training.epochs, max(1, round(settings.most_hours / train.hours))))
+    collate = Collate(settings.model, tokens, fine_tokens, lexicon)
     with joined_world() as world:
-        if world.rank:
-            logging.disable(logging.INFO)
-        torch.manual_seed(settings.training.seed)
-        model = AsrModel(len(tokens), settings.model)
-        sample = [itertools.islice(filter(train.stream.keep, s.cuts()), NORMALISATION_CUTS) for s in job.train]
-        model.measure_features(*pad_features([cut.load_features() for cut in itertools.chain(*sample)]))
-        if job.initial:
-            _start_from(job.initial, model, tokens)
-        trainer = Trainer(
-            model, Collate(tokens, settings.model.units), settings.training, job.folder, job.scratch, world
-        )
+        model = _build(job, collate, train.stream, initial)
+        trainer = Trainer(model, collate, training, job.folder, job.scratch, world)
         model.load_state_dict(trainer.fit(train.stream, dev.stream))
         loss = trainer.evaluate(dev.stream)["loss"]
         if world.rank == 0:
-            save_settings(job.folder / experiment.SETTINGS, settings)
-            tokens.write(job.folder / experiment.TOKENS)
-            save_weights(job.folder / experiment.WEIGHTS, model.state_dict())
-    summary = f"{len(tokens)} units, {settings.training.epochs} epochs of {train.hours:.2f} h, dev loss {loss:.2f}"
+            _save(job, model, collate)
+    summary = f"{len(tokens)} units, {training.epochs} epochs of {train.hours:.2f} h, dev loss {loss:.2f}"
     return TrainingReport(train.skipped + dev.skipped, summary)
 
 
-def survey(sources: Sequence[Source], settings: AsrSettings, tokens: Tokens | None = None) -> Survey:
+def survey(sources: Sequence[Source], settings: AsrSettings, lexicon: Lexicon, tokens: Tokens | None = None) -> Survey:
     """With `tokens`, unknown units count as the one token that they will become."""
+    model = settings.model
 
     def objection(cut: Cut) -> str | None:
-        text, units = cut.label.text, settings.model.units
-        if text is None:
+        if (text := cut.label.text) is None:
             return "has no transcript"
         if cut.duration > settings.longest_turn:
             return f"is longer than `longest_turn`, {settings.longest_turn:g} s"
-        if not can_align(cut.features.num_frames, tokens.encode(text, units) if tokens else split_units(text, units)):
+        units = split_units(text, model.units)
+        if not can_align(cut.features.num_frames, tokens.lookup(units) if tokens else units, model):
             return f"is too short, at {cut.duration:.2f} s, for its transcript"
         return None
 
-    sizes, found, seconds, skipped = [], set(), 0.0, []
+    sizes, found, fine, seconds, skipped = [], set(), set(), 0.0, []
     for source in sources:
         sizes.append(0)
         for cut in source.cuts():
@@ -102,26 +115,61 @@ def survey(sources: Sequence[Source], settings: AsrSettings, tokens: Tokens | No
             else:
                 sizes[-1] += 1
                 seconds += cut.duration * source.weight
-                found.update(split_units(cut.label.text or "", settings.model.units))
+                found.update(split_units(cut.label.text or "", model.units))
+                fine.update(fine_units(cut.label.text or "", lexicon) if model.accent.enabled else ())
     training = settings.training
     stream = BatchStream(sources, sizes, lambda cut: not objection(cut), training.batch_seconds, training.seed)
     if not stream.size:
         names = ", ".join(str(source.folder) for source in sources)
         raise InputError(f"{names}: no usable turn; give transcribed speech\n{indented(skipped[:5])}")
-    return Survey(stream, found, seconds / 3600, skipped)
+    return Survey(stream, found, fine, seconds / 3600, skipped)
 
 
-def _start_from(folder: Path, model: AsrModel, tokens: Tokens) -> None:
-    """Rows that belong to units carry over only if the units are the same."""
-    earlier, earlier_tokens = experiment.Experiment(folder).load()
-    weights = earlier.state_dict()
-    if earlier_tokens.symbols != tokens.symbols:
-        per_unit = (
-            "heads.ctc.output.",
-            "heads.attention.decoder.embedding.",
-            "heads.attention.decoder.output.",
-        )
-        weights = {name: value for name, value in weights.items() if not name.startswith(per_unit)}
-    if earlier.settings.subtract_clip_mean != model.settings.subtract_clip_mean:
-        del weights["mean"], weights["deviation"]
-    take_matching(model, weights)
+def _build(job: TrainingJob, collate: Collate, stream: BatchStream, initial: Experiment | None) -> AsrModel:
+    settings, speaker, ssl = job.settings.model, None, None
+    if job.speaker:
+        speaker = load_network(job.speaker, SpeakerModel(job.speaker).settings)
+    elif initial and initial.speaker:
+        speaker = SpeakerNetwork(initial.speaker)
+    if settings.ssl.model:
+        ssl = SslEncoder.stored_in(initial.path) if initial and job.keeps_ssl else SslEncoder.pretrained(settings.ssl)
+        ssl = ssl.requires_grad_(False) if settings.ssl.frozen else ssl
+    torch.manual_seed(job.settings.training.seed)
+    model = AsrModel(len(collate.tokens), settings, len(collate.fine_tokens), speaker, ssl)
+    sample = [itertools.islice(filter(stream.keep, source.cuts()), NORMALISATION_CUTS) for source in job.train]
+    model.measure_features(*pad_clips([cut.load_features() for cut in itertools.chain(*sample)]))
+    if initial:
+        take_matching(model, _initial_weights(job, initial, model))
+    if "transducer" in model.heads:
+        model.transducer.choose_loss()
+    return model
+
+
+def _initial_weights(job: TrainingJob, initial: Experiment, model: AsrModel) -> dict[str, Tensor]:
+    """The earlier model's, with fresh rows for new units, and without the parts that this run is given anew."""
+    weights, own, earlier = load_weights(initial.path / experiment.WEIGHTS), model.state_dict(), initial.settings.model
+    replaced = {
+        PER_UNIT: earlier.units != model.settings.units,
+        ("mean", "deviation"): earlier.subtract_clip_mean != model.settings.subtract_clip_mean,
+        ("accent.speaker.network.",): job.speaker is not None,
+        ("ssl.encoder.",): not job.keeps_ssl,
+    }
+    for prefixes, is_replaced in replaced.items():
+        weights = {name: value for name, value in weights.items() if not (is_replaced and name.startswith(prefixes))}
+    for name, value in weights.items():
+        if name.startswith(PER_UNIT + PER_FINE_UNIT) and name in own and own[name].shape[1:] == value.shape[1:]:
+            weights[name] = torch.cat([value, own[name][len(value) :]])
+    return weights
+
+
+def _save(job: TrainingJob, model: AsrModel, collate: Collate) -> None:
+    portable = replace(job.settings.model, ssl=job.settings.model.ssl.portable())
+    save_settings(job.folder / experiment.SETTINGS, replace(job.settings, model=portable))
+    collate.tokens.write(job.folder / experiment.TOKENS)
+    save_weights(job.folder / experiment.WEIGHTS, model.state_dict())
+    if model.ssl:
+        model.ssl.encoder.store_in(job.folder)
+    if model.accent:
+        collate.fine_tokens.write(job.folder / experiment.FINE_TOKENS)
+        if model.accent.speaker:
+            save_settings(job.folder / experiment.SPEAKER, model.accent.speaker.network.settings)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cabintalk.asr.settings import ModelSettings
-from cabintalk.asr.tokens import BLANK, EDGE
+from cabintalk.data.tokens import BLANK, EDGE
 from cabintalk.nn.decoder import TransformerDecoder
 from cabintalk.nn.encoder import Encoded
 from cabintalk.nn.layers import length_mask
@@ -16,20 +16,27 @@ IGNORED = -100
 BLANK_ODDS = 8
 
 
+def favour_blank(output: nn.Linear) -> nn.Linear:
+    """Most frames are blank. Left to learn that, an encoder makes all frames alike, and may never recover."""
+    nn.init.constant_(output.bias[BLANK : BLANK + 1], math.log(output.out_features * BLANK_ODDS))
+    return output
+
+
+def ctc_cost(log_probs: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
+    """A clip that is too short for its targets, as after a warp of time, costs nothing."""
+    return functional.ctc_loss(log_probs.transpose(0, 1), targets, lengths, target_lengths, BLANK, "sum", True)
+
+
 class CtcHead(nn.Module):
     def __init__(self, vocabulary: int, settings: ModelSettings) -> None:
         super().__init__()
-        self.output = nn.Linear(settings.encoder.width, vocabulary)
-        # Most frames are blank. Left to learn that, the encoder does so by making all frames alike, and on
-        # little data it may never recover.
-        nn.init.constant_(self.output.bias[BLANK : BLANK + 1], math.log(vocabulary * BLANK_ODDS))
+        self.output = favour_blank(nn.Linear(settings.encoder.width, vocabulary))
 
     def log_probs(self, states: Tensor) -> Tensor:
         return self.output(states).float().log_softmax(-1)
 
     def forward(self, encoded: Encoded, targets: Tensor, target_lengths: Tensor) -> Tensor:
-        log_probs = self.log_probs(encoded.states).transpose(0, 1)
-        return functional.ctc_loss(log_probs, targets, encoded.lengths, target_lengths, BLANK, reduction="sum")
+        return ctc_cost(self.log_probs(encoded.states), encoded.lengths, targets, target_lengths)
 
 
 class AttentionHead(nn.Module):
@@ -42,8 +49,9 @@ class AttentionHead(nn.Module):
         return self.costs(encoded, targets, target_lengths, self.smoothing).sum()
 
     def costs(self, encoded: Encoded, targets: Tensor, target_lengths: Tensor, smoothing: float = 0.0) -> Tensor:
-        """(N,): minus the log-probability of each row of `targets` and of the end after it."""
-        logits = self.decoder(functional.pad(targets, (1, 0), value=EDGE), encoded.states, encoded.lengths)
+        """Minus the log-probability of each row of `targets` and of the end after it. A clip may have several rows."""
+        state = self.decoder.begin(encoded.states, encoded.lengths)
+        logits = self.decoder(functional.pad(targets, (1, 0), value=EDGE), state)
         wanted = functional.pad(targets, (0, 1)).scatter(1, target_lengths[:, None], EDGE)
         wanted = torch.where(length_mask(target_lengths + 1, wanted.shape[1]), wanted, IGNORED)
         costs = functional.cross_entropy(

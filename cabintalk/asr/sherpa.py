@@ -11,10 +11,11 @@ from google.protobuf.message import DecodeError
 
 from cabintalk.asr.recogniser import Clip, Recogniser
 from cabintalk.asr.settings import SearchSettings
-from cabintalk.asr.tokens import group_words, join_words
-from cabintalk.asr.transcript import Alternative, Piece, TimedWord
+from cabintalk.asr.transcript import Alternative, Piece
 from cabintalk.data.audio import RATE
 from cabintalk.data.text import language_code
+from cabintalk.data.tokens import group_words, join_words
+from cabintalk.data.transcripts import TimedWord
 from cabintalk.errors import InputError
 
 LONGEST_TOKEN = 0.32  # seconds by which a word may outlast the start of its last token

@@ -8,11 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from cabintalk.asr.experiment import Experiment
-from cabintalk.asr.settings import AsrSettings
+from cabintalk.asr.settings import AsrSettings, ModelSettings
 from cabintalk.data.batching import Source
 from cabintalk.data.features import CUTS, FeatureSettings, make_features
+from cabintalk.errors import InputError
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import RECORD, Step, Workspace
+from cabintalk.nn.ssl_files import ssl_files
+from cabintalk.speaker.model import SpeakerModel
 from cabintalk.training.launch import training_resources
 
 log = logging.getLogger(__name__)
@@ -23,6 +26,9 @@ class TrainingJob(msgspec.Struct):
     train: list[Source]
     dev: Source
     initial: Path | None
+    keeps_ssl: bool  # the SSL model is the initial one's, and need not be found again
+    speaker: Path | None
+    lexicon: Path | None
     folder: Path
     scratch: Path
 
@@ -40,10 +46,27 @@ def train_asr(
     options: RunOptions,
     *,
     initial: Path | None = None,
+    speaker: Path | None = None,
+    lexicon: Path | None = None,
     gpus: int = 0,
 ) -> None:
-    """Train, or resume. Data directories without features get them first, in OUT.features."""
-    initial_files = Experiment(initial).files if initial else []
+    """Train, or resume. Data directories without features get them first, in OUT.features.
+
+    `speaker` and `lexicon` serve Accent-ASR. With `initial`, settings that describe no model take that one's.
+    """
+    earlier = Experiment(initial) if initial else None
+    if earlier and settings.model == ModelSettings():
+        settings = replace(settings, model=earlier.settings.model)
+    if not settings.model.accent.enabled:
+        speaker = lexicon = None
+    ssl = settings.model.ssl.model
+    keeps_ssl = bool(earlier and ssl and earlier.settings.model.ssl.model == ssl)
+    given = [
+        *(earlier.files if earlier else []),
+        *(_speaker_files(speaker) if speaker else []),
+        *filter(None, [lexicon]),
+    ]
+    pretrained = ssl_files(ssl) if ssl and not keeps_ssl else []
 
     def with_features(folder: Path, name: str) -> Path:
         if (folder / CUTS).exists():
@@ -57,19 +80,30 @@ def train_asr(
 
     def body(workspace: Workspace) -> None:
         log.info("training %s; the log is in %s", out, workspace.dir / "log")
+        start, voices, phones = (path and path.resolve() for path in (initial, speaker, lexicon))
         job = TrainingJob(
-            settings, sources, dev_source, initial and initial.resolve(), workspace.dir, workspace.scratch
+            settings, sources, dev_source, start, keeps_ssl, voices, phones, workspace.dir, workspace.scratch
         )
-        (report,) = workspace.map(train_model, job, [None], [1.0], training_resources(options.nj, gpus))
+        (report,) = workspace.map(
+            train_model, job, [None], [1.0], training_resources(options.nj, gpus, settings.training)
+        )
         workspace.report_skipped(report.skipped)
         log.info("%s: %s", out, report.summary)
 
     folders = [source.folder for source in (*sources, dev_source)]
-    inputs = [*(folder / CUTS for folder in folders), *initial_files]
+    inputs = [*(folder / CUTS for folder in folders), *given]
     records = [path for folder in folders if (path := folder / RECORD).exists()]  # they vouch for the archives
-    deciding = replace(settings, training=replace(settings.training, loader_workers=0))  # workers change no result
+    deciding = replace(settings, training=settings.training.deciding())
     read = {"asr": deciding, "weights": [source.weight for source in sources]}
-    Step("train_asr", out, read, [*inputs, *records], precious=True).run(body, options)
+    Step("train_asr", out, read, [*inputs, *records], pretrained, precious=True).run(body, options)
+
+
+def _speaker_files(folder: Path) -> list[Path]:
+    """The recogniser runs the speaker network on its own features."""
+    model = SpeakerModel(folder)
+    if (model.settings.features.kind, model.settings.features.window) != ("fbank", "povey"):
+        raise InputError(f"{folder} does not read a recogniser's fbank; train it with `features: {{window: povey}}`")
+    return model.files
 
 
 def train_model(job: TrainingJob, _: None) -> TrainingReport:

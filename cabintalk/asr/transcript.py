@@ -5,17 +5,15 @@ from pathlib import Path
 
 import msgspec
 
-from cabintalk.asr.tokens import join_words
 from cabintalk.data.manifests import Supervision, as_field
-from cabintalk.data.transcripts import ctm_line, stm_line, write_kaldi_text
-from cabintalk.files import write_jsonl, write_lines
+from cabintalk.data.tokens import join_words
+from cabintalk.data.transcripts import TimedWord, ctm_line, read_stm, stm_line, write_kaldi_text
+from cabintalk.errors import InputError
+from cabintalk.files import read_jsonl, write_jsonl, write_lines
+from cabintalk.jobs.step import read_record
 
-
-class TimedWord(msgspec.Struct, frozen=True):
-    text: str
-    start: float  # seconds into the turn
-    end: float
-    confidence: float
+NBEST = "nbest.jsonl.gz"
+STM = "hyp.stm"
 
 
 class Alternative(msgspec.Struct, frozen=True):
@@ -39,6 +37,11 @@ class Piece(msgspec.Struct, frozen=True):
         return Piece(words, self.nbest, start)
 
 
+class _Decoded(msgspec.Struct):
+    id: str
+    pieces: list[Piece]
+
+
 def text_of(pieces: Sequence[Piece]) -> str:
     return join_words(word.text for piece in pieces for word in piece.words)
 
@@ -46,7 +49,7 @@ def text_of(pieces: Sequence[Piece]) -> str:
 def write_decode_dir(folder: Path, decoded: Sequence[tuple[Supervision, list[Piece]]]) -> None:
     ordered = sorted(decoded, key=lambda pair: (as_field(pair[0].session), pair[0].session_start, pair[0].id))
     write_kaldi_text(folder / "text", {turn.id: text_of(pieces) for turn, pieces in ordered})
-    write_lines(folder / "hyp.stm", (stm_line(turn, text_of(pieces)) for turn, pieces in ordered))
+    write_lines(folder / STM, (stm_line(turn, text_of(pieces)) for turn, pieces in ordered))
     words = sorted(
         (
             as_field(turn.session),
@@ -60,4 +63,15 @@ def write_decode_dir(folder: Path, decoded: Sequence[tuple[Supervision, list[Pie
         for word in piece.words
     )
     write_lines(folder / "hyp.ctm", (ctm_line(*word) for word in words))
-    write_jsonl(folder / "nbest.jsonl.gz", ({"id": turn.id, "pieces": pieces} for turn, pieces in ordered))
+    write_jsonl(folder / NBEST, (_Decoded(turn.id, pieces) for turn, pieces in ordered))
+
+
+def read_decode_dir(folder: Path) -> list[tuple[Supervision, list[Piece]]]:
+    """Each turn in session time, with its pieces. The two files have the turns in the same order."""
+    read_record(folder)
+    decoded = list(read_jsonl(folder / NBEST, _Decoded))
+    turns = read_stm(folder / STM)
+    if len(turns) != len(decoded):
+        raise InputError(f"{folder}: {STM} and {NBEST} have different turns; decode again")
+    pairs = zip(turns, decoded, strict=True)
+    return [(msgspec.structs.replace(turn, id=own.id, text=None), own.pieces) for turn, own in pairs]

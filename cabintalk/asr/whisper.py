@@ -15,11 +15,11 @@ import tokenizers
 from cabintalk.asr.guards import is_steady, without_loop
 from cabintalk.asr.recogniser import Clip, Recogniser
 from cabintalk.asr.settings import SearchSettings
-from cabintalk.asr.tokens import group_words, join_words
-from cabintalk.asr.transcript import Alternative, Piece, TimedWord
+from cabintalk.asr.transcript import Alternative, Piece
 from cabintalk.data.audio import RATE, fit_length
-from cabintalk.data.fbank import compute_frames
 from cabintalk.data.text import language_code
+from cabintalk.data.tokens import group_words, join_words
+from cabintalk.data.transcripts import TimedWord
 from cabintalk.errors import InputError
 
 WINDOW_FRAMES = 3000  # the encoder always hears 30 s
@@ -135,6 +135,9 @@ def log_mel(samples: np.ndarray, bins: int) -> np.ndarray:
     options = knf.WhisperFeatureOptions()
     options.dim = bins
     # Kaldi centres frame t on sample 160 t + 80, and Whisper on 160 t.
-    power = compute_frames(knf.OnlineWhisperFbank(options), np.pad(samples, (80, 400)))[:WINDOW_FRAMES]
+    computer = knf.OnlineWhisperFbank(options)
+    computer.accept_waveform(RATE, np.pad(samples, (80, 400)).tolist())
+    computer.input_finished()
+    power = np.array([computer.get_frame(index) for index in range(min(computer.num_frames_ready, WINDOW_FRAMES))])
     levels = np.log10(np.maximum(fit_length(power.T, WINDOW_FRAMES), 1e-10))
     return np.ascontiguousarray(np.maximum(levels, levels.max() - 8) / 4 + 1)

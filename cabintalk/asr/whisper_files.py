@@ -1,14 +1,13 @@
 """Finding a Whisper model, and converting it for CTranslate2 once."""
 
 import logging
-import os
 import re
 from pathlib import Path
 
-from cabintalk.data.manifests import as_file_name
-from cabintalk.errors import InputError, require_extra
+from cabintalk.errors import InputError
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
+from cabintalk.model_cache import cached_model, not_fetched
 from cabintalk.seeding import seed_for
 
 log = logging.getLogger(__name__)
@@ -21,7 +20,6 @@ def is_whisper_name(name: str) -> bool:
 
 def converted_whisper(model: str) -> Path:
     """The folder of a model in CTranslate2's format, from a hub name or from a folder in either format."""
-    require_extra("pretrained", "ctranslate2", "transformers", "opencc")
     folder = Path(model).resolve()
     if (folder / "model.bin").is_file():
         if not (folder / "tokenizer.json").is_file():
@@ -31,12 +29,10 @@ def converted_whisper(model: str) -> Path:
         source, files, name = str(folder), sorted(folder.glob("*.*")), f"{folder.name}-{seed_for(str(folder)):x}"
     else:
         source, files = model if "/" in model else f"openai/{model.lower()}", []
-        name = source.replace("/", "--")
-    cache = Path(os.environ.get("CABINTALK_CACHE") or Path.home() / ".cache" / "cabintalk")
-    out = cache / "whisper" / as_file_name(name)
-    Step("convert_whisper", out, {"model": source}, media=files).run(
-        lambda space: _convert(source, space), RunOptions()
-    )
+        name = source
+    out = cached_model("whisper", name)
+    step = Step("convert_whisper", out, {"model": source}, media=files)
+    step.run(lambda space: _convert(source, space), RunOptions(), quiet=True)
     return out
 
 
@@ -51,10 +47,7 @@ def _convert(source: str, workspace: Workspace) -> None:
         TransformersConverter(source).convert(str(workspace.scratch), quantization="float16", force=True)
         tokenizer = transformers.AutoTokenizer.from_pretrained(source)
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"could not load {source} ({str(error).splitlines()[0]}); check the name and the network, "
-            "or give a folder that holds the model"
-        ) from None
+        raise not_fetched(source, error) from None
     tokenizer.backend_tokenizer.save(str(workspace.dir / "tokenizer.json"))
     for file in workspace.scratch.iterdir():
         file.replace(workspace.dir / file.name)

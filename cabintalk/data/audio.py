@@ -13,6 +13,7 @@ from cabintalk.errors import InputError
 
 RATE = 16000
 FULL_SCALE = 32767 / 32768  # the largest 16-bit sample
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3")
 RESAMPLING_MARGIN = 256  # samples at RATE read beyond a span, to cover the resampler's filter
 
 
@@ -28,6 +29,11 @@ class AudioInfo(NamedTuple):
 
 def to_samples(seconds: float) -> int:
     return round(seconds * RATE)
+
+
+def audio_files_under(folder: Path) -> list[Path]:
+    """At any depth, without hidden files such as those that macOS adds to archives."""
+    return sorted(file for file in folder.rglob("[!.]*") if file.suffix.lower() in AUDIO_SUFFIXES)
 
 
 @contextmanager

@@ -8,7 +8,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from cabintalk.data.audio import to_samples
 from cabintalk.data.features import CUTS
+from cabintalk.data.manifests import Recording
 from cabintalk.errors import InputError
 from cabintalk.files import read_jsonl
 from cabintalk.seeding import rng_for
@@ -37,10 +39,19 @@ class Cut(msgspec.Struct, frozen=True):
     duration: float
     features: StoredFeatures
     supervisions: tuple[Label]
+    start: float = 0.0
+    channel: int = 0
+    recording: msgspec.Raw = msgspec.field(default_factory=msgspec.Raw)  # decoded only for a model that hears samples
 
     @property
     def label(self) -> Label:
         return self.supervisions[0]
+
+    def load_audio(self) -> np.ndarray:
+        if not len(self.recording):
+            raise InputError(f"cut {self.id} has no recording, which an SSL front end needs; make the features again")
+        recording, start = msgspec.json.decode(self.recording, type=Recording), to_samples(self.start)
+        return recording.load(start, min(start + to_samples(self.duration), recording.length), [self.channel])[0]
 
     def load_features(self) -> np.ndarray:
         from lhotse.features.io import get_reader

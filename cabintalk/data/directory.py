@@ -55,6 +55,9 @@ class DataDir:
     def turns(self) -> Iterator[Supervision]:
         return read_jsonl(self.path / SUPERVISIONS, Supervision)
 
+    def recorded_turns(self) -> Iterator[tuple[Recording, Supervision]]:
+        return ((session.recording, turn) for session in self.sessions() for turn in session.turns)
+
     def sessions(self, faults: Faults | None = None) -> Iterator[Session]:
         """Every recording with its sound turns. Faults go to `faults`, or are raised together at the end."""
         found = Faults() if faults is None else faults

@@ -23,11 +23,12 @@ CUTS = "cuts.jsonl.gz"
 PARCEL_SECONDS = 300
 SHORTEST_TURN = 0.02  # seconds
 
+Speeds = Annotated[tuple[Annotated[float, msgspec.Meta(ge=0.5, le=2)], ...], msgspec.Meta(min_length=1)]
 log = logging.getLogger(__name__)
 
 
 class FeatureSettings(Settings, frozen=True):
-    speeds: Annotated[tuple[Annotated[float, msgspec.Meta(ge=0.5, le=2)], ...], msgspec.Meta(min_length=1)] = (1.0,)
+    speeds: Speeds = (1.0,)
 
 
 class _Job(msgspec.Struct):
@@ -41,7 +42,7 @@ def make_features(source: Path, out: Path, settings: FeatureSettings, options: R
     data = DataDir(source)
 
     def body(workspace: Workspace) -> None:
-        turns = [(session.recording, turn) for session in data.sessions() for turn in session.turns]
+        turns = list(data.recorded_turns())
         short = [turn for _, turn in turns if turn.duration < SHORTEST_TURN]
         workspace.report_skipped([f"turn {turn.id}: shorter than {SHORTEST_TURN} s" for turn in short])
         parcels = pack([pair for pair in turns if pair[1].duration >= SHORTEST_TURN], PARCEL_SECONDS)

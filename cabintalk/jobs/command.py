@@ -35,6 +35,11 @@ def positive_int(text: str) -> int:
     return int(text)
 
 
+def numbers(text: str) -> list[float]:
+    """For an option such as `--weights 1,0.5`."""
+    return [float(part) for part in text.split(",")]
+
+
 def plain_parser(description: str | None) -> argparse.ArgumentParser:
     return argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
 
@@ -48,6 +53,12 @@ def step_parser(description: str | None, *, jobs: bool = True, conf: bool = True
         parser.add_argument("--nj", type=positive_int, default=defaults.nj, help="jobs (default: one a core)")
         parser.add_argument("--cmd", default=defaults.cmd, help="launcher and its options (default: run.py)")
     parser.add_argument("--overwrite", action="store_true", help="replace an output that this step did not make")
+    return parser
+
+
+def training_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = step_parser(description)
+    parser.add_argument("--gpus", type=int, default=0, help="GPUs to ask the launcher for; each runs one process")
     return parser
 
 

@@ -35,6 +35,10 @@ class Resources:
     gpus: int = 0
     python: tuple[str, ...] = (sys.executable,)  # the words before `-m MODULE`
 
+    @classmethod
+    def on(cls, device: str) -> "Resources":
+        return cls(gpus=int(device == "cuda"))
+
 
 def balance(seconds: dict[int, float], count: int) -> list[list[int]]:
     """Deal items to at most `count` shards, each to the lightest so far, longest first."""
@@ -74,7 +78,7 @@ def map_items(
             str(resources.threads),
             *(["--gpu", str(resources.gpus)] * bool(resources.gpus)),
         ]
-        argv += [f"{array}=1:{len(shards)}", str(logs / f"{task.__name__}.{attempt.name}.{array}.log")]
+        argv += [f"{array}=1:{len(shards)}", str(logs / f"{scratch.name}.{attempt.name}.{array}.log")]
         argv += ["env", *TUNING, *resources.python, "-m", "cabintalk.jobs.worker", str(attempt), array]
         with _progress(attempt, sum(map(len, shards)), status) as on_poll:
             launch(options.cmd, argv, on_poll)

@@ -71,14 +71,18 @@ class Workspace:
         items: Sequence[Item],
         seconds: Sequence[float],
         resources: Resources | None = None,
+        label: str = "",
     ) -> list[Result]:
-        """Run a module-level, annotated function on each item, in jobs of about equal total `seconds`."""
+        """Run a module-level, annotated function on each item, in jobs of about equal total `seconds`.
+
+        A step that runs one task several times gives each run its own `label`.
+        """
         return map_items(
             task,
             shared,
             items,
             seconds,
-            scratch=self.scratch / task.__name__,
+            scratch=self.scratch / "jobs" / (label or task.__name__),
             logs=self.dir / "log",
             options=self.options,
             resources=resources or Resources(),
@@ -104,13 +108,13 @@ class Step:
     media: Iterable[Path] = ()  # bulky files, compared by size and modification time
     precious: bool = False  # an outdated output is moved to OUT.old-N, not deleted
 
-    def run(self, body: Callable[[Workspace], None], options: RunOptions) -> None:
+    def run(self, body: Callable[[Workspace], None], options: RunOptions, quiet: bool = False) -> None:
         out = self.out.resolve()
         partial = out.with_name(f"{out.name}.partial")
         record = self._record(out, partial)
         with _locked(out):
             if _is_current(out, record):
-                log.info("%s is up to date", self.out)
+                log.log(logging.DEBUG if quiet else logging.INFO, "%s is up to date", self.out)
                 return
             for folder in (out, partial):
                 self._check_replaceable(folder, options)

@@ -5,12 +5,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 Rotation = tuple[Tensor, Tensor]
+KeyValue = tuple[Tensor, Tensor]  # each (N, heads, T, C / heads)
 
 
-def sinusoids(frames: int, size: int, device: torch.device) -> Rotation:
+def sinusoids(frames: int, size: int, device: torch.device, first: int = 0) -> Rotation:
     """Cosines and signed sines (T, size) of each position's angles."""
     rates = 10000 ** -(torch.arange(size // 2, device=device) / (size // 2))
-    angles = torch.arange(frames, device=device)[:, None] * rates
+    angles = torch.arange(first, first + frames, device=device)[:, None] * rates
     return angles.cos().repeat(1, 2), torch.cat([-angles.sin(), angles.sin()], dim=1)
 
 
@@ -22,10 +23,18 @@ class SelfAttention(nn.Module):
         self.project = nn.Linear(width, 3 * width)
         self.output = nn.Linear(width, width)
 
-    def forward(self, x: Tensor, rotation: Rotation, allowed: Tensor) -> Tensor:
-        """`allowed` broadcasts to (N, heads, T, T), and is true where a query may see a key."""
+    def forward(self, x: Tensor, rotation: Rotation, allowed: Tensor, past: list[Tensor] | None = None) -> Tensor:
+        """`allowed` broadcasts to (N, heads, T, keys), and is true where a query may see a key.
+
+        `past` holds the keys and values of earlier calls, and gets these added.
+        """
         query, key, value = (_split(part, self.heads) for part in self.project(self.norm(x)).chunk(3, dim=-1))
-        return self.output(_attend(_rotate(query, rotation), _rotate(key, rotation), value, allowed))
+        key = _rotate(key, rotation)
+        if past:
+            key, value = torch.cat([past[0], key], dim=2), torch.cat([past[1], value], dim=2)
+        if past is not None:
+            past[:] = key, value
+        return self.output(_attend(_rotate(query, rotation), key, value, allowed))
 
 
 class CrossAttention(nn.Module):
@@ -37,12 +46,14 @@ class CrossAttention(nn.Module):
         self.key_value = nn.Linear(width, 2 * width)
         self.output = nn.Linear(width, width)
 
-    def forward(self, x: Tensor, memory: Tensor, allowed: Tensor) -> Tensor:
-        """`memory` may be one sequence that the whole batch shares."""
-        query = _split(self.query(self.norm(x)), self.heads)
-        parts = self.key_value(memory).expand(x.shape[0], -1, -1).chunk(2, dim=-1)
-        key, value = (_split(part, self.heads) for part in parts)
-        return self.output(_attend(query, key, value, allowed))
+    def remember(self, memory: Tensor, rotation: Rotation | None = None) -> KeyValue:
+        key, value = (_split(part, self.heads) for part in self.key_value(memory).chunk(2, dim=-1))
+        return _rotate(key, rotation) if rotation else key, value
+
+    def forward(self, x: Tensor, memory: KeyValue, allowed: Tensor, rotation: Rotation | None = None) -> Tensor:
+        """`x` may have several rows for each of the memory's. `rotation` is for sequences that share times."""
+        query = _split(self.query(self.norm(x)).reshape(memory[0].shape[0], -1, x.shape[2]), self.heads)
+        return self.output(_attend(_rotate(query, rotation) if rotation else query, *memory, allowed)).view(x.shape)
 
 
 def _split(x: Tensor, heads: int) -> Tensor:

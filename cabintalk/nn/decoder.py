@@ -1,11 +1,26 @@
 """A Transformer decoder over encoder states."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor, nn
 
-from cabintalk.nn.attention import CrossAttention, Rotation, SelfAttention, sinusoids
+from cabintalk.nn.attention import CrossAttention, KeyValue, Rotation, SelfAttention, sinusoids
 from cabintalk.nn.layers import Dropout, FeedForward, length_mask
 from cabintalk.nn.settings import DecoderSettings
+
+
+@dataclass
+class DecoderState:
+    """For N clips with K hypotheses each, whose rows are clip by clip."""
+
+    memory: list[KeyValue]  # of each block, for the N clips
+    heard: Tensor
+    past: list[list[Tensor]]  # each block's keys and values of the tokens so far, for the N * K rows
+    position: int = 0
+
+    def keep(self, rows: Tensor) -> None:
+        self.past = [[part[rows] for part in own] for own in self.past]
 
 
 class DecoderBlock(nn.Module):
@@ -16,8 +31,10 @@ class DecoderBlock(nn.Module):
         self.feed_forward = FeedForward(width, settings.feed_forward, settings.dropout)
         self.dropout = Dropout(settings.dropout)
 
-    def forward(self, x: Tensor, rotation: Rotation, earlier: Tensor, memory: Tensor, heard: Tensor) -> Tensor:
-        x = x + self.dropout(self.attention(x, rotation, earlier))
+    def forward(
+        self, x: Tensor, rotation: Rotation, earlier: Tensor, past: list[Tensor], memory: KeyValue, heard: Tensor
+    ) -> Tensor:
+        x = x + self.dropout(self.attention(x, rotation, earlier, past))
         x = x + self.dropout(self.cross(x, memory, heard))
         return x + self.feed_forward(x)
 
@@ -30,21 +47,26 @@ class TransformerDecoder(nn.Module):
         self.blocks = nn.ModuleList(DecoderBlock(width, heads, settings) for _ in range(settings.layers))
         self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, vocabulary))
 
-    def forward(self, tokens: Tensor, memory: Tensor, memory_lengths: Tensor) -> Tensor:
-        """Logits (N, U, vocabulary) for the token after each of `tokens` (N, U)."""
-        count = tokens.shape[1]
-        rotation = sinusoids(count, self.head_size, tokens.device)
-        earlier = torch.ones(count, count, dtype=torch.bool, device=tokens.device).tril()
-        heard = length_mask(memory_lengths.clamp(min=1), memory.shape[1])[:, None, None]
+    def begin(self, memory: Tensor, lengths: Tensor) -> DecoderState:
         # Rotation leaves no absolute position in the encoder's states, and the decoder needs their order.
-        x, memory = self.embedding(tokens), memory + _positions(memory)
-        x = x + _positions(x)
-        for block in self.blocks:
-            x = block(x, rotation, earlier, memory, heard)
+        memory, heard = memory + _positions(memory), length_mask(lengths.clamp(min=1), memory.shape[1])[:, None, None]
+        crosses = [module for module in self.modules() if isinstance(module, CrossAttention)]
+        return DecoderState([cross.remember(memory) for cross in crosses], heard, [[] for _ in self.blocks])
+
+    def forward(self, tokens: Tensor, state: DecoderState) -> Tensor:
+        """Logits (rows, U, vocabulary) for the token after each of `tokens` (rows, U), which the state then holds."""
+        count, first = tokens.shape[1], state.position
+        rotation = sinusoids(count, self.head_size, tokens.device, first)
+        earlier = torch.ones(count, first + count, dtype=torch.bool, device=tokens.device).tril(first)
+        x = self.embedding(tokens)
+        x = x + _positions(x, first)
+        for block, past, memory in zip(self.blocks, state.past, state.memory, strict=True):
+            x = block(x, rotation, earlier, past, memory, state.heard)
+        state.position += count
         return self.output(x)
 
 
-def _positions(x: Tensor) -> Tensor:
-    cosine, sine = sinusoids(x.shape[1], x.shape[2], x.device)
+def _positions(x: Tensor, first: int = 0) -> Tensor:
+    cosine, sine = sinusoids(x.shape[1], x.shape[2], x.device, first)
     half = x.shape[2] // 2
     return torch.cat([cosine[:, half:], sine[:, half:]], dim=1)

@@ -10,6 +10,16 @@ def length_mask(lengths: Tensor, frames: int) -> Tensor:
     return torch.arange(frames, device=lengths.device) < lengths[:, None]
 
 
+class Scheduled(nn.Module):
+    """A module that changes over the run. The trainer keeps `progress` at the share of the run that is done."""
+
+    progress = 1.0
+
+    def ramp(self, start: float, end: float) -> float:
+        """0 until `start`, and 1 from `end` on."""
+        return 1.0 if self.progress >= end else max(0.0, self.progress - start) / (end - start)
+
+
 class Dropout(nn.Module):
     """Dropout that takes four 16-bit draws from each random number, as the CPU's generator is the slow part."""
 

@@ -1,15 +1,19 @@
 """Sizes of the networks. The defaults are the ICMC-ASR baseline's."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
 
 from cabintalk.config import Count, NonNegative, Settings, Whole
 
 Dropout = Annotated[float, msgspec.Meta(ge=0, lt=1)]
+Warp = Annotated[float, msgspec.Meta(ge=0, le=0.5)]
 
 
 class EncoderSettings(Settings, frozen=True):
+    front: Literal["conv2d", "vgg", "gated"] = "conv2d"
+    backbone: Literal["ebranchformer", "conformer"] = "ebranchformer"
     front_channels: Count = 256
     width: Count = 256
     layers: Count = 16
@@ -39,3 +43,15 @@ class SpecAugmentSettings(Settings, frozen=True):
     frequency_width: Whole = 20  # bins, at most
     time_masks_per_second: NonNegative = 1.0
     time_width: Whole = 15  # frames, at most
+    frequency_warp: Warp = 0.0  # each clip's mel axis is scaled by up to this share, as by another vocal tract
+    time_warp: Warp = 0.0  # each batch is stretched or squeezed by up to this share
+
+
+class SslSettings(Settings, frozen=True):
+    model: str = ""  # a wav2vec 2.0, HuBERT or WavLM model: a hub name, or a folder in Hugging Face's format
+    layers: Whole = 0  # Transformer layers kept, from the first. 0: all
+    frozen: bool = True
+
+    def portable(self) -> "SslSettings":
+        """For an experiment directory, which holds the weights itself: a folder is known by its last name."""
+        return msgspec.structs.replace(self, model=Path(self.model).name) if Path(self.model).is_dir() else self

@@ -45,7 +45,7 @@ def enhance(source: Path, out: Path, settings: EnhanceSettings, options: RunOpti
                 items += _plan(session, settings)
         faults.raise_any(source)
         seconds = [item.group.samples / RATE for item in items]
-        resources = Resources(gpus=int(settings.device == "cuda"))
+        resources = Resources.on(settings.device)
         workspace.map(enhance_turns, _Job(settings, workspace.dir), items, seconds, resources)
         if settings.method != "seat-mic" and settings.aec.enabled:
             has_echo = {item.session.recording.id: item.session.references is not None for item in items}

@@ -1,11 +1,33 @@
-"""Results as a Markdown table."""
+"""Results as a table, beside a paper's."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
-from cabintalk.data.transcripts import read_kaldi_text
-from cabintalk.report.results import Row
-from cabintalk.scoring.error_rate import Scored, score
+from cabintalk.config import Settings
+from cabintalk.report.results import Row, rescore
+
+
+class PaperRow(Settings, frozen=True):
+    system: str
+    set: str
+    metric: str
+    percent: float
+    min_dcf: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.percent:.2f}" + (f", {self.min_dcf:.3f}" if self.min_dcf else "")
+
+
+class Paper(Settings, frozen=True):
+    """Published figures, which are on the paper's own corpus."""
+
+    results: tuple[PaperRow, ...] = ()
+
+    def figure(self, row: Row) -> str:
+        """English is scored in words where the paper has characters."""
+        key = row["system"], row["set"], row["metric"].replace("wer", "cer")
+        return next((str(own) for own in self.results if (own.system, own.set, own.metric) == key), "")
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -19,30 +41,40 @@ def with_interval(value: float, interval: Sequence[float], sign: str = "") -> st
     return f"{value:{sign}.1f} [{interval[0]:{sign}.1f}, {interval[1]:{sign}.1f}]"
 
 
-def results_table(work: Path, rows: Sequence[Row], baseline: str | None) -> str:
-    """Each row's rate and, where the references are the same, its paired difference from the baseline's."""
-    lines = []
-    for row in sorted(rows, key=lambda row: (row["set"], row["metric"], -row["percent"])):
-        line = [
-            row["set"],
-            row["system"],
-            row["metric"].upper(),
-            with_interval(row["percent"], row["interval"]),
-        ]
-        line.append(f"{row['errors']}/{row['length']}")
-        if baseline:
-            peers = [other for other in rows if (other["set"], other["metric"]) == (row["set"], row["metric"])]
-            line.append(_difference(work, row, next((p for p in peers if p["system"] == baseline), row)))
-        lines.append(line)
-    header = ["set", "system", "metric", "% [95% interval]", "errors"]
-    return markdown_table([*header, f"points against {baseline}"] if baseline else header, lines)
+def result_cells(
+    work: Path, rows: Sequence[Row], baselines: Sequence[str], paper: Paper
+) -> tuple[list[str], list[list[str]]]:
+    """A header and lines. A row is compared with the first of `baselines` that has the same references."""
+    scored = functools.cache(lambda number: rescore(work, rows[number]))
+
+    def difference(number: int) -> str:
+        row = rows[number]
+        peers = {own["system"]: at for at, own in enumerate(rows) if _same_test(work, row, own, baselines)}
+        name = next((name for name in baselines if name in peers), row["system"])
+        if name == row["system"]:
+            return ""
+        gap = with_interval(*rescore(work, row).against(scored(peers[name])), sign="+")
+        return gap if len(baselines) == 1 else f"{gap} {name}"
+
+    order = sorted(range(len(rows)), key=lambda at: (rows[at]["metric"], rows[at]["set"], -rows[at]["percent"]))
+    lines = [
+        {
+            "set": row["set"],
+            "system": row["system"],
+            "metric": row["metric"].upper().replace("CP", "cp"),
+            "% [95% interval]": with_interval(row["percent"], row["interval"]),
+            "errors": f"{row['errors']:.0f}/{row['length']:.0f}" if "errors" in row else "",
+            "minDCF": f"{row['min_dcf']:.3f}" if "min_dcf" in row else "",
+            f"points against {baselines[0] if len(baselines) == 1 else ''}".strip(): difference(number),
+            "the paper's": paper.figure(row),
+        }
+        for number, row in ((number, rows[number]) for number in order)
+    ]
+    header = [name for name in (lines[0] if lines else ()) if any(line[name] for line in lines)]
+    return header, [[line[name] for name in header] for line in lines]
 
 
-def _difference(work: Path, row: Row, base: Row) -> str:
-    if row is base or (work / row["ref"]).read_bytes() != (work / base["ref"]).read_bytes():
-        return ""
-    return with_interval(*_rescore(work, row).against(_rescore(work, base)), sign="+")
-
-
-def _rescore(work: Path, row: Row) -> Scored:
-    return score(row["metric"], read_kaldi_text(work / row["ref"]), read_kaldi_text(work / row["hyp"]))
+def _same_test(work: Path, row: Row, other: Row, systems: Sequence[str]) -> bool:
+    if other["system"] not in systems or any(row[key] != other[key] for key in ("set", "metric")):
+        return False
+    return row["ref"] == other["ref"] or (work / row["ref"]).read_bytes() == (work / other["ref"]).read_bytes()

@@ -10,7 +10,7 @@ import numpy as np
 
 from cabintalk.data.text import character_tokens, word_tokens
 from cabintalk.errors import InputError
-from cabintalk.scoring.bootstrap import bootstrap_interval
+from cabintalk.scoring.bootstrap import Difference, bootstrap_interval, in_percent
 
 TOKENISERS: dict[str, Callable[[str], list[str]]] = {"wer": word_tokens, "cer": character_tokens}
 GAP = "*"  # never a token: normalisation removes it
@@ -28,11 +28,6 @@ class Counts(NamedTuple):
     @property
     def errors(self) -> int:
         return self.substitutions + self.deletions + self.insertions
-
-
-class Difference(NamedTuple):
-    points: float
-    interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -63,13 +58,11 @@ class Scored:
         }
 
     def against(self, other: "Scored") -> Difference:
-        """This system's rate minus another's on the same reference, in points, with a paired interval."""
         gaps = [own.errors - theirs.errors for own, theirs in zip(self.counts, other.counts, strict=True)]
         return Difference(100 * sum(gaps) / self.total.length, self._interval(gaps))
 
     def _interval(self, errors: list[int]) -> tuple[float, float]:
-        low, high = bootstrap_interval(np.array(errors), np.array([counts.length for counts in self.counts]))
-        return round(100 * low, 2), round(100 * high, 2)
+        return in_percent(bootstrap_interval(np.array(errors), np.array([counts.length for counts in self.counts])))
 
 
 def score(

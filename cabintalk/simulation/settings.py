@@ -1,10 +1,10 @@
-"""What a simulated session is like."""
+"""What a simulated session, and synthetic speech, are like."""
 
 from typing import Annotated, Literal
 
 import msgspec
 
-from cabintalk.config import NonNegative, Positive, Settings, Share
+from cabintalk.config import Count, NonNegative, Positive, Settings, Share
 
 SEATS = 4
 Decibels = Annotated[float, msgspec.Meta(ge=-100, le=100)]
@@ -24,3 +24,10 @@ class Scene(Settings, frozen=True):
     loud_talker_db: Decibels = 0.0  # of the second talker over the others
     music: Share = 0.0  # chance that the loudspeakers play
     echo_db: Decibels = -10.0  # music over speech, at the microphones
+
+
+class SynthesisSettings(Settings, frozen=True):
+    seed: int = 0
+    speakers: Count = 54
+    utterances: Count = 20  # of each speaker
+    accented: Share = 0.3  # of the speakers

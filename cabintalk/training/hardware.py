@@ -1,5 +1,6 @@
 """Devices, precision and the process group."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,8 @@ def joined_world() -> Iterator[World]:
         yield World(device)
         return
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    if distributed.get_rank():
+        logging.disable(logging.INFO)
     try:
         yield World(device, distributed.get_rank(), distributed.get_world_size())
     finally:

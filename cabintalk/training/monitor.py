@@ -43,12 +43,8 @@ class Monitor:
         return True
 
     def end_epoch(self, epoch: int, update: int, dev: dict[str, float]) -> None:
-        log.info(
-            "epoch %d ended at %.0f s; dev: %s",
-            epoch,
-            time.monotonic() - self.started,
-            self._write("dev", update, dev),
-        )
+        losses = f"; dev: {self._write('dev', update, dev)}" if dev else ""
+        log.info("epoch %d ended at %.0f s%s", epoch, time.monotonic() - self.started, losses)
 
     def _write(self, part: str, update: int, values: dict[str, float]) -> str:
         for name, value in values.items():

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from torch.utils.data import DataLoader, Dataset
 from cabintalk.errors import InputError
 from cabintalk.files import replacing, write_lines
 from cabintalk.jobs.step import STATUS
+from cabintalk.nn.layers import Scheduled
 from cabintalk.seeding import seed_for
 from cabintalk.training.hardware import World, describe_software, has_bfloat16
 from cabintalk.training.monitor import Monitor
@@ -76,7 +78,10 @@ class Trainer:
     ) -> None:
         self.model, self.collate, self.settings = model.to(world.device), collate, settings
         self.folder, self.scratch, self.world = folder, scratch, world
-        self.frozen = [_submodule(model, name).requires_grad_(False) for name in settings.frozen]
+        for name in settings.frozen:
+            _submodule(model, name).requires_grad_(False)
+        self.frozen = [module for module in model.modules() if _is_frozen(module)]
+        self.scheduled = [module for module in model.modules() if isinstance(module, Scheduled)]
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         if not self.parameters:
             raise InputError("`frozen` leaves nothing to train; name fewer modules")
@@ -89,7 +94,7 @@ class Trainer:
         self.position = self._restore()
         self.parallel = DistributedDataParallel(model, broadcast_buffers=False) if world.size > 1 else None
 
-    def fit(self, train: Stream, dev: Stream) -> dict[str, Tensor]:
+    def fit(self, train: Stream, dev: Stream | None = None) -> dict[str, Tensor]:
         """Train to the last epoch, and return the averaged weights."""
         size = sum(parameter.numel() for parameter in self.parameters) / 1e6
         log.info(
@@ -105,7 +110,7 @@ class Trainer:
         with Monitor(self.folder, self.world, self.position.updates) as monitor:
             while (epoch := self.position.epoch) < epochs:
                 self._train_epoch(train, monitor)
-                monitor.end_epoch(epoch + 1, self.position.updates, self.evaluate(dev))
+                monitor.end_epoch(epoch + 1, self.position.updates, self.evaluate(dev) if dev else {})
                 self.position = Position(epoch + 1, updates=self.position.updates)
                 if self.world.rank == 0 and epochs - epoch <= len(kept):
                     save_weights(kept[epoch - epochs], self.model.state_dict())
@@ -116,6 +121,8 @@ class Trainer:
     def evaluate(self, stream: Stream) -> dict[str, float]:
         """Mean losses. Each batch goes to one process, and no process waits on another until the end."""
         self.model.eval()
+        for scheduled in self.scheduled:
+            scheduled.progress = 1.0
         totals: Counter[str] = Counter()
         with torch.no_grad(), self._autocast():
             for examples in itertools.islice(stream.epoch(0), self.world.rank, None, self.world.size):
@@ -135,6 +142,8 @@ class Trainer:
                 position.epoch + (position.examples + share.total_examples / 2) / stream.size
             ) / self.settings.epochs
             rate = learning_rate(done, self.settings)
+            for scheduled in self.scheduled:
+                scheduled.progress = done
             losses = self._update(share, rate)
             position.batches += share.total_batches
             position.examples += share.total_examples
@@ -198,7 +207,7 @@ class Trainer:
 def learning_rate(done: float, settings: TrainingSettings) -> float:
     """At a share `done` of the run, strictly between 0 and 1."""
     rise = done / settings.warmup if done < settings.warmup else (1 - done) / (1 - settings.warmup)
-    return settings.learning_rate * rise
+    return settings.learning_rate * (rise if settings.schedule == "linear" else (1 - math.cos(math.pi * rise)) / 2)
 
 
 @dataclass
@@ -216,6 +225,10 @@ class _ShareLoader(Dataset[Share]):
 
 def _as_is(share: Any) -> Any:
     return share
+
+
+def _is_frozen(module: nn.Module) -> bool:
+    return {parameter.requires_grad for parameter in module.parameters()} == {False}
 
 
 def _submodule(model: nn.Module, name: str) -> nn.Module:

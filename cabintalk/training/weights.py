@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import safetensors.torch
 from torch import Tensor, nn
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from cabintalk.errors import InputError
 from cabintalk.files import replacing
 
+Model = TypeVar("Model", bound=nn.Module)
 log = logging.getLogger(__name__)
 
 
@@ -23,6 +25,15 @@ def load_weights(path: Path) -> dict[str, Tensor]:
         return safetensors.torch.load_file(path)
     except (OSError, safetensors.SafetensorError) as error:
         raise InputError(f"{path}: unreadable as weights ({error}); copy the file again") from None
+
+
+def load_into(model: Model, path: Path) -> Model:
+    """The model with these weights, ready to run."""
+    try:
+        model.load_state_dict(load_weights(path))
+    except RuntimeError:
+        raise InputError(f"{path} does not fit the settings and units beside it; restore them") from None
+    return model.eval()
 
 
 def average_weights(paths: Sequence[Path]) -> dict[str, Tensor]:

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from cabintalk.asr.settings import Units
-from cabintalk.data.text import HAN, has_han
+from cabintalk.data.text import HAN, has_han, normalise_words, spell_numbers
 from cabintalk.errors import InputError
 from cabintalk.files import read_text, write_lines
+
+Units = Literal["words", "letters"]  # for alphabetic text; a Chinese character is always one unit
 
 SPECIAL = ("<blk>", "<sos/eos>", "<unk>")
 BLANK, EDGE, UNKNOWN = range(len(SPECIAL))
@@ -32,6 +33,11 @@ def split_units(text: str, units: Units) -> list[str]:
         else:
             found += [WORD_START + piece] if units == "words" else [WORD_START, *piece]
     return found
+
+
+def voting_tokens(text: str) -> list[str]:
+    """Normalised words and single Chinese characters, in which systems with different units can be compared."""
+    return _PIECE.findall(normalise_words(spell_numbers(text) if has_han(text) else text))
 
 
 def group_words(symbols: Sequence[str]) -> list[Word]:
@@ -77,8 +83,15 @@ class Tokens:
     def write(self, path: Path) -> None:
         write_lines(path, (f"{symbol} {number}" for number, symbol in enumerate(self.symbols)))
 
+    def extended(self, units: Iterable[str]) -> "Tokens":
+        """With any new units after the present ones, which keep their numbers."""
+        return Tokens([*self.symbols, *sorted(set(units) - self.numbers.keys())])
+
+    def lookup(self, units: Iterable[str]) -> list[int]:
+        return [self.numbers.get(unit, UNKNOWN) for unit in units]
+
     def encode(self, text: str, units: Units) -> list[int]:
-        return [self.numbers.get(unit, UNKNOWN) for unit in split_units(text, units)]
+        return self.lookup(split_units(text, units))
 
     def words(self, numbers: Sequence[int]) -> list[Word]:
         return group_words([self.symbols[number] for number in numbers])

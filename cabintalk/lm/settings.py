@@ -1,0 +1,21 @@
+"""Settings of language models."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from cabintalk.config import Count, Settings
+from cabintalk.data.tokens import Units
+from cabintalk.nn.settings import Dropout
+from cabintalk.training.settings import TrainingSettings
+
+
+class LmSettings(Settings, frozen=True):
+    model: Literal["ngram", "lstm"] = "ngram"
+    units: Units = "words"  # those of the recogniser that it will serve
+    order: Annotated[int, msgspec.Meta(ge=1, le=10)] = 3  # of the n-gram; the rest is the LSTM's
+    width: Count = 256
+    layers: Count = 1
+    dropout: Dropout = 0.2
+    batch_tokens: Count = 1000
+    training: TrainingSettings = TrainingSettings(epochs=10, learning_rate=3e-3, precision="float32")

@@ -1,0 +1,68 @@
+"""What every recipe does before its first stage."""
+
+import argparse
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from cabintalk.config import Settings, save_settings
+from cabintalk.errors import InputError
+from cabintalk.files import read_json, write_json
+from cabintalk.jobs.command import plain_parser
+from cabintalk.jobs.step import FORMAT_VERSION, read_record
+
+DataKind = Literal["synthetic", "simulated", "recorded"]
+
+
+class Run(msgspec.Struct):
+    """What a work folder was started with."""
+
+    format_version: int
+    speech: str
+    corpus: str
+    is_pretrained: bool
+    recipe: str = "icmc-asr"
+
+    @classmethod
+    def of(cls, recipe: str, speech: str, corpus: str, is_pretrained: bool = False) -> "Run":
+        speech, corpus = (folder and str(Path(folder).resolve()) for folder in (speech, corpus))
+        return cls(FORMAT_VERSION, speech, corpus, is_pretrained, recipe)
+
+    def __str__(self) -> str:
+        source = f"--corpus {self.corpus}" if self.corpus else f"--speech {self.speech}" if self.speech else ""
+        return f"{source or 'synthetic speech'} and {'a' if self.is_pretrained else 'no'} --model, of {self.recipe}"
+
+
+def start_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = plain_parser(description)
+    parser.add_argument("conf", type=Path, metavar="CONF")
+    parser.add_argument("work", type=Path, metavar="WORK")
+    for option in ("--speech", "--corpus"):
+        parser.add_argument(option, default="", help="as given to run.sh")
+    for option in ("--stage", "--stop-stage"):
+        parser.add_argument(option, type=int, required=True, help="as given to run.sh")
+    return parser
+
+
+def start_work(work: Path, run: Run, stage: int, settings: Settings) -> None:
+    """Claim the folder, and write each section of the settings to WORK/conf, where the steps read it.
+
+    Stage 0 remakes a stand-in whole. Any other change would leave the earlier run's sets in the results.
+    """
+    record = work / "run.json"
+    if record.exists():
+        earlier = read_json(record, Run)
+        if run != (msgspec.structs.replace(earlier, speech=run.speech) if stage == 0 else earlier):
+            raise InputError(f"{work} belongs to a run with {earlier}; give the same again, or choose another --work")
+    elif any((work / name).exists() for name in ("conf", "results.json", "report.html")):
+        raise InputError(f"{work} has a conf, report or results that run.sh did not write; choose another --work")
+    write_json(record, run)
+    for name, section in msgspec.structs.asdict(settings).items():
+        save_settings(work / "conf" / f"{name}.yaml", section)
+
+
+def is_synthetic(table: Path) -> bool:
+    """Whether we wrote this speech table's audio."""
+    origin = read_record(table.parent)
+    return origin is not None and origin.step == "synthesize_speech"

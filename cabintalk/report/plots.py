@@ -1,0 +1,36 @@
+"""Figures. None needs a screen."""
+
+from collections.abc import Mapping
+from statistics import NormalDist
+
+import numpy as np
+from matplotlib.figure import Figure
+
+DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40])  # percent
+DET_POINTS = 300
+
+
+def det_figure(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
+    """Each system's miss and false-alarm rates, on the normal deviate scale."""
+    figure = Figure(figsize=(6.5, 6), layout="constrained")
+    axes, deviate = figure.subplots(), np.vectorize(NormalDist().inv_cdf)
+    ticks = deviate(DET_TICKS / 100)
+    wanted = np.vectorize(NormalDist().cdf)(np.linspace(ticks[0] - 0.5, ticks[-1] + 0.5, DET_POINTS))
+    lines = []
+    for number, (misses, false_alarms) in enumerate(curves.values()):
+        # A list has up to millions of thresholds; those nearest to a grid on each axis draw the same line.
+        kept = np.union1d(np.searchsorted(misses, wanted), np.searchsorted(-false_alarms, -wanted))
+        x, y = (deviate(rates[kept].clip(1e-6, 1 - 1e-6)) for rates in (false_alarms, misses))
+        lines += axes.plot(x, y, linestyle="-" if number < 10 else "--", linewidth=1.3)
+    axes.plot(ticks, ticks, ":", color="grey", linewidth=0.8)
+    labels = [f"{tick:g}" for tick in DET_TICKS]
+    axes.set(xlim=ticks[[0, -1]], xticks=ticks, xticklabels=labels, xlabel="false alarms (%)")
+    axes.set(ylim=ticks[[0, -1]], yticks=ticks, yticklabels=labels, ylabel="misses (%)")
+    axes.grid(alpha=0.3)
+    axes.legend(lines, [as_text(name) for name in curves], fontsize="small")
+    return figure
+
+
+def as_text(name: str) -> str:
+    """Matplotlib would read what stands between dollar signs as a formula."""
+    return name.replace("$", r"\$")

@@ -1,0 +1,1 @@
+"""Speaker embeddings (i-vector, x-vector, ECAPA-TDNN) and the scoring of trials."""

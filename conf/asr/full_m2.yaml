@@ -1,0 +1,5 @@
+# M2: Accent-ASR on conv2d and E-Branchformer.
+base: full.yaml
+model:
+  encoder: {front: conv2d, backbone: ebranchformer}
+  accent: {enabled: true}

@@ -1,0 +1,5 @@
+# M5: Accent-ASR on gated CNN and E-Branchformer.
+base: small.yaml
+model:
+  encoder: {front: gated, backbone: ebranchformer}
+  accent: {enabled: true}
