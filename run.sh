@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ICMC-ASR Track I: from four far microphones and who spoke when, to an error rate.
+# ICMC-ASR: from a car's four far microphones to who said what, with the turns given (Track I) and found (Track II).
 set -euo pipefail
 root=$(cd "$(dirname "$0")" >/dev/null && pwd)
 recipe=$root
@@ -8,21 +8,29 @@ about="With no options: a small synthetic Mandarin corpus and conf/mini.yaml.
   --corpus DIR      ICMC-ASR or AISHELL-5, with conf/full.yaml
   --model MODEL     train nothing: score the seat microphone against GSS with this model, such as whisper-base
   --sessions N      use only the first N sessions of each split"
-stages="0 corpus, 1 manifests, 2 front end, 3 features, 4 baseline"
+stages="0 corpus, 1 manifests, 2 front end, 3 features, 4 baseline, 6 Accent-ASR,
+                    7 fusion, 8 diarization, 9 Track II, 10 report"
 options="--model --sessions" model='' sessions=''
 # shellcheck source=utils/recipe.sh
 . "$root/utils/recipe.sh"
 
-kind=$(start_run.py --model "$model" "${start[@]}")
+found=$(start_run.py --model "$model" "${start[@]}")
+kind=${found% *} tiny=${found#* }
 
-# Data directories are named SPLIT_AUDIO. The recogniser trains on three kinds of audio; iva is only decoded.
+# Data directories are named SPLIT_AUDIO. The baseline trains on three kinds of audio; iva is only decoded.
 trained_on=(train_near train_seat-mic train_gss)
 decoded=({dev,eval_track1}_{near,seat-mic,iva,gss})
 [ -z "$model" ] || trained_on=() decoded=({dev,eval_track1}_{seat-mic,gss})
+exp=$work/exp decode=$work/decode settings=$work/conf
+
+# Those of the named splits that the corpus has.
+present() { for split; do [ ! -d "$data/${split}_far" ] || echo "$split"; done; }
+enhance() { enhance.py "${jobs[@]}" --conf "$settings/enhance.yaml" "$@"; }
+decode_queued() { run_queued decode.py "${lane_jobs[@]}" --conf "$settings/decode.yaml"; }
 
 if begin 0 corpus && [ -z "$corpus" ]; then
-  [ -n "$speech" ] || synthesize_speech.py "${jobs[@]}" --conf "$work/conf/speech.yaml" "$work/speech"
-  simulate_corpus.py "${jobs[@]}" --conf "$work/conf/corpus.yaml" "${speech:-$work/speech}" "$work/corpus"
+  [ -n "$speech" ] || synthesize_speech.py "${jobs[@]}" --conf "$settings/speech.yaml" "$work/speech"
+  simulate_corpus.py "${jobs[@]}" --conf "$settings/corpus.yaml" "${speech:-$work/speech}" "$work/corpus"
 fi
 
 if begin 1 manifests; then
@@ -35,28 +43,103 @@ if begin 2 "front end"; then
   for name in ${trained_on[@]+"${trained_on[@]}"} "${decoded[@]}"; do
     far=$data/${name%_*}_far method=${name##*_}
     if [ -d "$far" ] && [ "$method" != near ]; then
-      enhance.py "${jobs[@]}" --conf "$work/conf/enhance.yaml" --method "$method" "$far" "$data/$name"
+      enhance --method "$method" "$far" "$data/$name"
     fi
   done
 fi
 
 if [ -z "$model" ] && begin 3 features; then
   for name in "${trained_on[@]}"; do
-    make_features.py "${jobs[@]}" --conf "$work/conf/features.yaml" "$data/$name" "$work/fbank/$name"
+    make_features.py "${jobs[@]}" --conf "$settings/features.yaml" "$data/$name" "$work/fbank/$name"
   done
   make_features.py "${jobs[@]}" "$data/dev_gss" "$work/fbank/dev_gss"
 fi
 
-if begin 4 recogniser; then
-  [ -n "$model" ] || train_asr.py "${jobs[@]}" --gpus "$gpus" --conf "$work/conf/asr.yaml" \
-    "$work"/fbank/train_{near,seat-mic,gss} "$work/fbank/dev_gss" "$work/exp/baseline"
+if begin 4 baseline; then
+  [ -n "$model" ] || train_asr.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/asr.yaml" \
+    "$work"/fbank/train_{near,seat-mic,gss} "$work/fbank/dev_gss" "$exp/baseline"
   for name in "${decoded[@]}"; do
-    split=${name%_*} audio=${name##*_} out=$work/decode/$name
-    [ -d "$data/${split}_far" ] || continue
-    [ -d "$data/$name" ] || [ "$audio" != near ] || continue
-    decode.py "${jobs[@]}" --conf "$work/conf/decode.yaml" "${model:-$work/exp/baseline}" "$data/$name" "$out"
-    score_decode.py --system "${audio/near/headset}" --set "${split%_track1}" "$data/$name" "$out"
-    [ "$name" != eval_track1_gss ] || write_submission.py "$out" "$work/submission/track1"
+    [ ! -d "$data/$name" ] || queue "${model:-$exp/baseline}" "$data/$name" "$decode/$name"
   done
-  collect_results.py --data "$kind" --baseline seat-mic "$work"
+  decode_queued
+  for name in "${decoded[@]}"; do
+    split=${name%_*} audio=${name##*_}
+    [ "$audio" != iva ] || audio=iva,M0 # AEC, AuxIVA and a plain model are the challenge's baseline
+    [ ! -d "$data/$name" ] || queue --system "${audio/near/headset}" --set "${split%_track1}" "$data/$name" "$decode/$name"
+  done
+  run_queued score_decode.py
+fi
+
+if [ -z "$model" ] && begin 6 Accent-ASR; then
+  train_speaker.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/accent_speaker.yaml" "$data/train_gss" "$exp/accent_speaker"
+  given=(--gpus "$gpus" --speaker "$exp/accent_speaker")
+  [ ! -f "$speech/lexicon.txt" ] || given+=(--lexicon "$speech/lexicon.txt")
+  for wave in "M2:baseline M1:baseline transducer:baseline" "M3:M2 M5:M2 M4:M1"; do # each with what it starts from
+    for pair in $wave; do
+      queue --conf "$settings/${pair%:*}.yaml" --init "$exp/${pair#*:}" \
+        "$work"/fbank/train_{gss,near} "$work/fbank/dev_gss" "$exp/${pair%:*}"
+    done
+    run_queued train_asr.py "${lane_jobs[@]}" "${given[@]}" --weights 1,0.3
+  done
+  for split in $(present dev eval_track1); do
+    for system in M{1..5} transducer; do queue "$exp/$system" "$data/${split}_gss" "$decode/${split}_$system"; done
+    decode_queued
+    for system in M{1..5} transducer; do queue --system "$system" "$data/${split}_gss" "$decode/${split}_$system"; done
+    run_queued score_decode.py --set "${split%_track1}"
+  done
+fi
+
+if [ -z "$model" ] && begin 7 fusion; then
+  weights=(--tune "$data/dev_gss")
+  for split in $(present dev eval_track1); do
+    fuse.py "${weights[@]}" "$decode/${split}_M"{1..6}
+    score_decode.py --system M6 --set "${split%_track1}" "$data/${split}_gss" "$decode/${split}_M6"
+    weights=(--like "$decode/dev_M6")
+  done
+fi
+
+if [ -z "$model" ] && begin 8 diarization; then
+  [ -z "$tiny" ] || adapt_ssl.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/tiny_ssl.yaml" "$data/train_gss" "$exp/ssl"
+  for system in xvector ivector; do
+    train_speaker.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/$system.yaml" ${tiny:+--ssl "$exp/ssl"} \
+      "$data/train_gss" "$exp/$system"
+  done
+  train_diarizer.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/ts_vad.yaml" --speaker="$exp/"{ivector,xvector} \
+    "$data/train_far" "$data/dev_far" "$exp/ts_vad"
+  for split in $(present dev eval_track2); do
+    for method in iva clustering ts-vad; do
+      out=$work/diarization/${split}_$method
+      diarize.py "${jobs[@]}" --conf "$settings/diarize.yaml" --method $method --model "$exp/ts_vad" "$data/${split}_far" "$out"
+      score_sessions.py --system "${method/iva/M0}" --set "${split%_track2}" "$data/${split}_far" "$out"
+    done
+  done
+fi
+
+if [ -z "$model" ] && begin 9 "Track II"; then
+  for split in $(present dev eval_track2); do
+    enhance --method iva "$work/diarization/${split}_iva" "$data/${split}_found_iva"
+    enhance "$work/diarization/${split}_ts-vad" "$data/${split}_found_gss"
+    enhance "$data/${split}_far" "$data/${split}_gss" # the true turns, if any, only to show what diarization costs
+    queue "$exp/baseline" "$data/${split}_found_iva" "$decode/${split}_found_M0"
+    for system in M{1..5}; do
+      for name in "$split" "${split}_found"; do queue "$exp/$system" "$data/${name}_gss" "$decode/${name}_$system"; done
+    done
+    decode_queued
+    [ "$split" = dev ] || fuse.py --like "$decode/dev_M6" "$decode/${split}_M"{1..6}
+    fuse.py --like "$decode/dev_M6" "$decode/${split}_found_M"{1..6}
+    score=(score_sessions.py --set "${split%_track2}" "$data/${split}_far")
+    "${score[@]}" "$decode/${split}_found_M0" --system M0
+    "${score[@]}" "$decode/${split}_found_M6" --system M6 --given "$decode/${split}_M6"
+  done
+fi
+
+if [ "$stop_stage" -ge 4 ]; then # the results so far, wherever the run stops
+  best=$decode/eval_track1_M6
+  [ -d "$best" ] || best=$decode/eval_track1_gss
+  [ ! -d "$best" ] || write_submission.py "$best" "$work/submission/track1"
+  best=$decode/eval_track2_found_M6
+  [ ! -d "$best" ] || write_submission.py --track 2 "$best" "$work/submission/track2"
+  shown=(--baseline={M6-given-turns,clustering,M6,seat-mic} --paper "$root/conf/paper.yaml")
+  collect_results.py --data "$kind" "${shown[@]}" "$work"
+  if begin 10 report; then make_report.py "${shown[@]}" "$work"; fi
 fi

@@ -8,3 +8,9 @@ corpus:
     - {name: hard, talkers: 4, overlap: 0.45, snr_db: 10, music: 0.2}
   test: *scenes
 asr: asr/mini.yaml
+M1: &later {base: asr/mini.yaml, model: {encoder: {backbone: conformer}, accent: {enabled: true}}, training: {epochs: 4, batches_per_update: 1}}
+M2: {base: *later, model: {encoder: {backbone: ebranchformer}}, training: {epochs: 2, learning_rate: 0.002}}
+M3: {base: *later, model: {encoder: {backbone: ebranchformer, front: vgg, front_channels: 8}}, training: {epochs: 3}}
+M4: {base: *later, model: {encoder: {front: gated}}, training: {epochs: 2, learning_rate: 0.002}}
+M5: {base: *later, model: {encoder: {backbone: ebranchformer, front: gated}}, training: {epochs: 2, learning_rate: 0.002}}
+transducer: {base: asr/mini.yaml, model: {ctc_weight: 0.3, transducer_weight: 0.7, transducer: {width: 96}}, training: {epochs: 2, batches_per_update: 1}}

@@ -2,6 +2,7 @@
 """Check a run's configuration and source, and write each step's settings to WORK/conf.
 
 Prints the kind of audio that the results will be on: synthetic, simulated or recorded.
+After it comes `tiny` if the SSL model is to be trained on the spot.
 """
 
 import logging
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from icmc_layout import kind_of_speech, read_stand_in
 from icmc_reader import find_sessions
+from msgspec.structs import replace
 from stand_in_plan import CorpusSettings
 
 from cabintalk.asr.decode import find_model
@@ -18,13 +20,37 @@ from cabintalk.asr.settings import AsrSettings, SearchSettings
 from cabintalk.config import Settings, load_settings
 from cabintalk.data.features import FeatureSettings
 from cabintalk.data.table import read_table, table_path
+from cabintalk.diarization.settings import DiarizeSettings, TsVadSettings
 from cabintalk.errors import InputError
 from cabintalk.frontend.settings import EnhanceSettings
 from cabintalk.jobs.command import run_command
+from cabintalk.nn.ssl_files import ssl_folder
+from cabintalk.pipelines.adapt_ssl import AdaptSettings
 from cabintalk.pipelines.recipe import Run, start_parser, start_work
 from cabintalk.simulation.settings import SynthesisSettings
+from cabintalk.speaker.settings import SpeakerSettings
 
+ACCENT_MODELS = {
+    "M1": ("conv2d", "conformer"),
+    "M2": ("conv2d", "ebranchformer"),
+    "M3": ("vgg", "ebranchformer"),
+    "M4": ("gated", "conformer"),
+    "M5": ("gated", "ebranchformer"),
+}
 log = logging.getLogger("cabintalk.local")
+
+
+class Helpers(Settings, frozen=True):
+    """The models that serve the recogniser and the diarizer."""
+
+    accent_speaker: SpeakerSettings
+    tiny_ssl: AdaptSettings
+    ivector: SpeakerSettings
+    xvector: SpeakerSettings
+    ts_vad: TsVadSettings
+
+
+SMALL = load_settings(Path(__file__).resolve().parents[1] / "conf" / "helpers.yaml", Helpers)
 
 
 class RecipeSettings(Settings, frozen=True):
@@ -33,7 +59,30 @@ class RecipeSettings(Settings, frozen=True):
     enhance: EnhanceSettings = EnhanceSettings()
     features: FeatureSettings = FeatureSettings()  # of the training data
     asr: AsrSettings = AsrSettings()
+    accent_speaker: SpeakerSettings = SMALL.accent_speaker
+    M1: AsrSettings = AsrSettings()
+    M2: AsrSettings = AsrSettings()
+    M3: AsrSettings = AsrSettings()
+    M4: AsrSettings = AsrSettings()
+    M5: AsrSettings = AsrSettings()
+    transducer: AsrSettings = AsrSettings()
     decode: SearchSettings = SearchSettings()
+    tiny_ssl: AdaptSettings = SMALL.tiny_ssl  # trained only if `xvector` names no SSL model
+    ivector: SpeakerSettings = SMALL.ivector
+    xvector: SpeakerSettings = SMALL.xvector
+    ts_vad: TsVadSettings = SMALL.ts_vad
+    diarize: DiarizeSettings = DiarizeSettings()
+
+
+def with_later_stages(settings: RecipeSettings) -> RecipeSettings:
+    """M1 to M5 and the transducer are variants of `asr`, unless their sections say otherwise."""
+    plain, model = settings.asr, settings.asr.model
+    variants = {"transducer": replace(model, ctc_weight=0.3, transducer_weight=0.7)}
+    for name, (front, backbone) in ACCENT_MODELS.items():
+        encoder = replace(model.encoder, front=front, backbone=backbone)
+        variants[name] = replace(model, encoder=encoder, accent=replace(model.accent, enabled=True))
+    unset = [name for name in variants if getattr(settings, name) == AsrSettings()]
+    return replace(settings, **{name: replace(plain, model=variants[name]) for name in unset})
 
 
 def check_corpus(corpus: Path, will_train: bool) -> str:
@@ -53,7 +102,7 @@ def main() -> None:
     parser = start_parser(__doc__)
     parser.add_argument("--model", default="", help="as given to run.sh")
     args = parser.parse_args()
-    settings = load_settings(args.conf, RecipeSettings)
+    settings = with_later_stages(load_settings(args.conf, RecipeSettings))
     kind = "synthetic"
     if args.corpus:
         kind = check_corpus(Path(args.corpus), not args.model and args.stop_stage >= 3)
@@ -62,8 +111,11 @@ def main() -> None:
         kind = kind_of_speech(table_path(Path(args.speech)))
     if args.model:
         find_model(args.model)  # fetched now, not after the front end has run
+    ssl = settings.xvector.ssl.model
+    if ssl and not args.model and args.stop_stage >= 8:
+        ssl_folder(ssl)
     start_work(args.work, Run.of("icmc-asr", args.speech, args.corpus, bool(args.model)), args.stage, settings)
-    print(kind)
+    print(kind, "tiny" if settings.xvector.features.kind == "ssl" and not ssl else "")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 def export_model(source: Path, out: Path, head: str | None, options: RunOptions) -> None:
     """The transducer if the model has one, or else the CTC head, unless `head` says which."""
-    require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
+    require_extra("onnx", "onnx", "onnxscript")
     experiment = Experiment(source)
     settings = experiment.settings.model
     head = head or ("transducer" if settings.transducer_weight else "ctc")

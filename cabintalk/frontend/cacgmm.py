@@ -1,9 +1,11 @@
-"""The guided complex angular central Gaussian mixture model (cACGMM).
+"""The complex angular central Gaussian mixture model (cACGMM).
 
 Class k has the density q_k^-D / det B_k, where q_k = z^H B_k^-1 z and z is a frame scaled to unit length.
 On packed frames (see `hermitian`) each EM step is one real matrix product. Folding the prior and the determinant
 into B^-1 leaves a posterior proportional to a power of 1 / q, so no logarithm is taken per frame.
 """
+
+import math
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from cabintalk.frontend.hermitian import loaded, pack_form, packed_outer_product
 
 LOADING = 1e-5  # keeps q above the rounding error of its float32 inner product
 MASS_FLOOR = 1e-10
+PRIOR_ITERATIONS = 3
+SHAPE_TRUST = 30.0  # frames that a given shape is worth beside those that refit it
 
 
 def guided_masks(spectra: Array, activity: np.ndarray, iterations: int, fit: np.ndarray | slice = slice(None)) -> Array:
@@ -29,6 +33,33 @@ def guided_masks(spectra: Array, activity: np.ndarray, iterations: int, fit: np.
         precisions = _fit(contiguous(outer[..., fit]), guide, channels, iterations)
         masks[chunk] = _posterior(_closeness(precisions, outer), channels)
     return masks
+
+
+def frame_priors(
+    outer: np.ndarray, shapes: np.ndarray, noise: np.ndarray, noise_odds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Unguided: each frame has its own priors, shared by all bins. Returns them (K, T), and posteriors (F, K, T).
+
+    `outer` (F, D*D, T) holds packed frames of any scale. The packed `shapes` (F, K, D*D), of unit trace, are refitted
+    once. A last class has the shape `noise` (F, D*D), and its likelihood is multiplied by `noise_odds` (F, T).
+    """
+    (bins, size, frames), classes = outer.shape, shapes.shape[1]
+    channels, likelihoods = math.isqrt(size), np.empty((bins, classes + 1, frames), np.float32)
+    priors = np.full((classes + 1, frames), 1 / (classes + 1), np.float32)
+    for is_last in (False, True):
+        precisions = _precisions(np.concatenate([shapes, noise[:, None]], axis=1), np.ones(1))
+        for chunk in chunks(outer, bins, outer[0].nbytes):
+            likelihoods[chunk] = _posterior(_closeness(precisions[chunk], outer[chunk]), channels)
+        likelihoods[:, -1] *= noise_odds
+        for _ in range(PRIOR_ITERATIONS):
+            inverse = 1 / (np.einsum("fkt,kt->ft", likelihoods, priors) + np.float32(1e-20))
+            earlier, priors = priors, priors * np.einsum("fkt,ft->kt", likelihoods, inverse) / bins
+        likelihoods *= earlier
+        likelihoods *= inverse[:, None]
+        if not is_last:
+            weights = likelihoods[:, :-1] / (outer[:, :channels].sum(1, keepdims=True) + np.float32(1e-30))
+            shapes = SHAPE_TRUST * shapes + weights @ outer.swapaxes(1, 2)
+    return priors[:-1], likelihoods[:, :-1]
 
 
 def _fit(outer: Array, guide: Array, channels: int, iterations: int) -> Array:

@@ -63,11 +63,16 @@ def unpack(packed: Array) -> Array:
     return matrices
 
 
+def pack(matrices: Array, off_diagonal: float = 1.0) -> Array:
+    """(..., D, D) to (..., D*D)."""
+    rows, columns = _upper(matrices.shape[-1])
+    upper = off_diagonal * matrices[..., rows, columns]
+    return cast(namespace(matrices).concatenate([diagonal(matrices), upper.real, upper.imag], axis=-1), "float32")
+
+
 def pack_form(matrices: Array) -> Array:
     """(..., D*D), such that its inner product with a packed y y^H is y^H A y."""
-    rows, columns = _upper(matrices.shape[-1])
-    upper = 2 * matrices[..., rows, columns]
-    return cast(namespace(matrices).concatenate([diagonal(matrices), upper.real, upper.imag], axis=-1), "float32")
+    return pack(matrices, 2.0)
 
 
 @functools.cache

@@ -23,15 +23,15 @@ class Stft:
         half = self.size // 2
         return slice(max(0, (start - half) // self.shift + 1), -(-(end + half) // self.shift))
 
-    def forward(self, audio: Array) -> Array:
+    def forward(self, audio: Array, bins: slice = slice(None)) -> Array:
         """(D, samples) to (F, D, T), scaled by 1 / size."""
         xp, window = namespace(audio), like(self.window, audio, "float32")
         frames = windows(pad(audio, self.size // 2, self.size - 1), self.size, self.shift)
-        spectra = empty((self.size // 2 + 1, *frames.shape[:2]), audio, "complex64")
+        spectra = empty((len(range(self.size // 2 + 1)[bins]), *frames.shape[:2]), audio, "complex64")
         for channel, own in enumerate(frames):
             for chunk in chunks(audio, len(own), 16 * self.size):
                 # With any other scaling than "forward", NumPy runs this transform in float64.
-                spectra[:, channel, chunk] = xp.fft.rfft(own[chunk] * window, norm="forward").T
+                spectra[:, channel, chunk] = xp.fft.rfft(own[chunk] * window, norm="forward")[:, bins].T
         return spectra
 
     def inverse(self, spectrum: Array, start: int, end: int) -> Array:

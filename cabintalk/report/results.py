@@ -2,17 +2,21 @@
 
 import logging
 import os
+import shutil
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cabintalk.asr.transcript import STM
 from cabintalk.data.directory import DataDir
-from cabintalk.data.manifests import as_field
+from cabintalk.data.manifests import Supervision, as_field
 from cabintalk.data.text import is_mandarin
-from cabintalk.data.transcripts import read_kaldi_text, write_kaldi_text
+from cabintalk.data.transcripts import read_kaldi_text, stm_line, write_kaldi_text, write_rttm
 from cabintalk.data.trials import read_scores, read_trials
+from cabintalk.diarization.diarize import RTTM
 from cabintalk.errors import InputError
 from cabintalk.files import read_json, write_json, write_lines
 from cabintalk.jobs.command import RunOptions
@@ -31,8 +35,11 @@ Row = dict[str, Any]
 log = logging.getLogger(__name__)
 
 
-def score_decode(source: Path, decode: Path, system: str, set_name: str, options: RunOptions) -> None:
-    """The step: DECODE/score, in characters for Mandarin and otherwise in words. No references, no rows."""
+def score_decode(source: Path, decode: Path, systems: Sequence[str], set_name: str, options: RunOptions) -> None:
+    """The step: DECODE/score, in characters for Mandarin and otherwise in words. No references, no rows.
+
+    A system that goes by several names gets a row under each.
+    """
     data = DataDir(source)
 
     def body(workspace: Workspace) -> None:
@@ -45,19 +52,70 @@ def score_decode(source: Path, decode: Path, system: str, set_name: str, options
         untranscribed = {as_field(turn.id) for turn in turns} - references.keys()
         workspace.report_skipped([f"turn {key} has no transcript" for key in sorted(untranscribed)])
         hypotheses = {key: text for key, text in read_kaldi_text(decode / "text").items() if key not in untranscribed}
-        language = Counter(turn.language for turn in turns).most_common(1)[0][0]
-        scored = score("cer" if is_mandarin(language) else "wer", references, hypotheses, source)
+        scored = score(_unit_metric(turns), references, hypotheses, source)
         for name, texts in ("ref", references), ("hyp", hypotheses):
             tokens = {key: " ".join(TOKENISERS[scored.metric](text)) for key, text in texts.items()}
             write_kaldi_text(workspace.dir / name, tokens)
         write_lines(workspace.dir / "recogs", recogs_lines(scored))
         write_lines(workspace.dir / "errs", errs_lines(scored))
-        row = {"system": system, "set": set_name, **scored.summary(), "ref": "ref", "hyp": "hyp"}
-        write_json(workspace.dir / ROWS, [row])
-        log.info("%s on %s: %s %.2f%%", system, set_name, scored.metric.upper(), row["percent"])
+        row = {"set": set_name, **scored.summary(), "ref": "ref", "hyp": "hyp"}
+        _write_rows(workspace, [{"system": system, **row} for system in systems])
 
-    settings = {"system": system, "set": set_name}
+    settings = {"system": systems, "set": set_name}
     Step("score_decode", decode / SCORE, settings, [*data.manifests, decode / "text"]).run(body, options)
+
+
+def score_sessions(
+    source: Path, folder: Path, system: str, set_name: str, given: Path | None, options: RunOptions
+) -> None:
+    """The step: FOLDER/score, by DER if FOLDER holds found turns, and by cpCER or cpWER if it is a decode directory.
+
+    `given` is the same recogniser's output on the true turns. Its rate is what recognition costs, and the rest is
+    what diarization does.
+    """
+    data, is_decode = DataDir(source), (folder / STM).exists()
+    suffix, found = ("stm", folder / STM) if is_decode else ("rttm", folder / RTTM)
+
+    def body(workspace: Workspace) -> None:
+        turns = list(data.turns())
+        lacking = {turn.session for turn in turns if is_decode and turn.text is None}
+        workspace.report_skipped([f"session {name} has turns without a transcript" for name in sorted(lacking)])
+        if not (turns := [turn for turn in turns if turn.session not in lacking]):
+            log.info("%s has no references, so %s gets no score", source, folder)
+            write_json(workspace.dir / ROWS, [])
+            return
+        reference, metric = workspace.dir / f"ref.{suffix}", f"cp{_unit_metric(turns)}" if is_decode else "der"
+        if is_decode:
+            write_lines(reference, (stm_line(turn, turn.text or "") for turn in turns))
+        else:
+            write_rttm(reference, turns)
+
+        def row(name: str, file: Path, copy: str) -> Row:
+            summary = score_files(metric, reference, shutil.copyfile(file, workspace.dir / copy)).summary()
+            return {"system": name, "set": set_name, **summary, "ref": reference.name, "hyp": copy}
+
+        rows = [row(system, found, f"hyp.{suffix}")]
+        if given:
+            rows.append(row(f"{system}-given-turns", given / STM, "given.stm"))
+            rows[0] |= {"recognition": rows[1]["percent"], "diarization": rows[0]["percent"] - rows[1]["percent"]}
+        _write_rows(workspace, rows)
+
+    inputs = [*data.manifests, found, *([given / STM] if given else [])]
+    Step("score_sessions", folder / SCORE, {"system": system, "set": set_name}, inputs).run(body, options)
+
+
+def _unit_metric(turns: Sequence[Supervision]) -> str:
+    return "cer" if is_mandarin(Counter(turn.language for turn in turns).most_common(1)[0][0]) else "wer"
+
+
+def _write_rows(workspace: Workspace, rows: list[Row]) -> None:
+    write_json(workspace.dir / ROWS, rows)
+    for row in rows:
+        more = "".join(
+            f"; {name}: {row[name]:.3g}" for name in ("min_dcf", "recognition", "diarization") if name in row
+        )
+        how = "".join(f"; {name}: {row[name]}" for name in ("enrolment", "norm") if name in row)
+        log.info("%s on %s: %s %.2f%%%s%s", row["system"], row["set"], row["metric"].upper(), row["percent"], more, how)
 
 
 def score_verification(trial_list: Path, folder: Path, system: str, set_name: str, options: RunOptions) -> None:
@@ -72,9 +130,7 @@ def score_verification(trial_list: Path, folder: Path, system: str, set_name: st
         method = read_json(folder / METHOD, dict[str, str]) if (folder / METHOD).exists() else {}
         files = {"ref": os.path.relpath(trial_list.resolve(), workspace.out), "hyp": f"../{SCORES}"}
         row = {"system": system, "set": set_name, **Detection.of(trials, read_scores(folder / SCORES)).summary()}
-        write_json(workspace.dir / ROWS, [row | method | files])
-        how = "".join(f"; {name}: {value}" for name, value in method.items())
-        log.info("%s on %s: EER %.2f%%, minDCF %.3f%s", system, set_name, row["percent"], row["min_dcf"], how)
+        _write_rows(workspace, [row | method | files])
 
     settings = {"system": system, "set": set_name}
     Step("score_verification", folder / SCORE, settings, [trial_list, folder / SCORES]).run(body, options)

@@ -37,8 +37,8 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
 
 
-def with_interval(value: float, interval: Sequence[float], sign: str = "") -> str:
-    return f"{value:{sign}.1f} [{interval[0]:{sign}.1f}, {interval[1]:{sign}.1f}]"
+def with_interval(value: float, interval: Sequence[float] | None, sign: str = "") -> str:
+    return f"{value:{sign}.1f}" + (f" [{interval[0]:{sign}.1f}, {interval[1]:{sign}.1f}]" if interval else "")
 
 
 def result_cells(

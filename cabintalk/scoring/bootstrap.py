@@ -1,5 +1,7 @@
 """Confidence intervals by resampling."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ class Difference(NamedTuple):
     """One system's rate minus another's on the same reference, with a paired interval."""
 
     points: float
-    interval: tuple[float, float]
+    interval: tuple[float, float] | None
 
 
 def resampled_counts(repeats: np.ndarray) -> np.ndarray:
@@ -37,3 +39,34 @@ def bootstrap_interval(errors: np.ndarray, lengths: np.ndarray) -> tuple[float, 
     pairs, repeats = np.unique(np.column_stack([errors, lengths]), axis=0, return_counts=True)
     totals = resampled_counts(repeats) @ pairs
     return interval_of(totals[:, 0] / np.where(totals[:, 1] > 0, totals[:, 1], 1))
+
+
+@dataclass(frozen=True)
+class SessionErrors:
+    """Errors that are counted over whole sessions, which are then what is resampled."""
+
+    metric: str
+    kinds: tuple[str, ...]
+    counts: np.ndarray  # (sessions, 1 + kinds): the reference's length, and the errors of each kind
+    details: Mapping[str, object]
+
+    def summary(self) -> dict[str, object]:
+        length, *errors = self.counts.sum(0).round(3).tolist()
+        return {
+            "metric": self.metric,
+            "percent": 100 * float(self.counts[:, 1:].sum() / self.counts[:, 0].sum()),
+            "errors": round(sum(errors), 3),
+            "length": length,
+            **dict(zip(self.kinds, errors, strict=True)),
+            "sessions": len(self.counts),
+            **self.details,
+            "interval": self._interval(self.counts[:, 1:].sum(1)),
+        }
+
+    def against(self, other: "SessionErrors") -> Difference:
+        gaps = (self.counts - other.counts)[:, 1:].sum(1)
+        return Difference(100 * float(gaps.sum() / self.counts[:, 0].sum()), self._interval(gaps))
+
+    def _interval(self, errors: np.ndarray) -> tuple[float, float] | None:
+        """One session says nothing of how sessions vary."""
+        return in_percent(bootstrap_interval(errors, self.counts[:, 0])) if len(errors) > 1 else None

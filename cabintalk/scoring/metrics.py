@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Any, Protocol
 
-from cabintalk.data.transcripts import read_texts
+from cabintalk.data.transcripts import read_rttm, read_stm, read_texts, read_uem
 from cabintalk.data.trials import read_scores, read_trials
+from cabintalk.scoring.attribution import Order, score_attribution
 from cabintalk.scoring.bootstrap import Difference
 from cabintalk.scoring.detection import Detection
+from cabintalk.scoring.diarization import Regions, score_der
 from cabintalk.scoring.error_rate import score
 
-METRICS = ("wer", "cer", "eer")
+METRICS = ("wer", "cer", "cpwer", "cpcer", "der", "eer")
 
 
 class Result(Protocol):
@@ -19,7 +21,20 @@ class Result(Protocol):
     def against(self, other: Any) -> Difference: ...
 
 
-def score_files(metric: str, reference: Path, hypothesis: Path) -> Result:
+def score_files(
+    metric: str,
+    reference: Path,
+    hypothesis: Path,
+    collar: float = 0.0,
+    uem: Path | None = None,
+    regions: Regions = "all",
+    order: Order = "time",
+) -> Result:
     if metric == "eer":
         return Detection.of(read_trials(reference), read_scores(hypothesis))
+    if metric == "der":
+        spans = read_uem(uem) if uem else None
+        return score_der(read_rttm(reference), read_rttm(hypothesis), collar, spans, regions, reference)
+    if metric in ("cpwer", "cpcer"):
+        return score_attribution(metric, read_stm(reference), read_stm(hypothesis), order, reference)
     return score(metric, read_texts(reference, "ref"), read_texts(hypothesis), reference)

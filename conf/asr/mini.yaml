@@ -7,6 +7,7 @@ model:
   spec_augment: {frequency_masks: 2, frequency_width: 15, time_masks_per_second: 1.0, time_width: 6}
 training:
   epochs: 8
-  batch_seconds: 30
+  batch_seconds: 20
+  batches_per_update: 2
   learning_rate: 0.003
   weight_decay: 0.1

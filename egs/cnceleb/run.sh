@@ -71,5 +71,7 @@ if begin 6 results; then
     done
   done
   run_queued score_verification.py
-  collect_results.py --data "$kind" --baseline fusion --paper "$recipe/conf/paper.yaml" "$work"
+  shown=(--baseline fusion --paper "$recipe/conf/paper.yaml")
+  collect_results.py --data "$kind" "${shown[@]}" "$work"
+  make_report.py "${shown[@]}" "$work"
 fi

@@ -1,0 +1,1 @@
+"""Who spoke when: voice activity, clustering, and target-speaker VAD (TS-VAD)."""

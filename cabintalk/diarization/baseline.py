@@ -1,0 +1,29 @@
+"""The challenge's Track II baseline: AEC and AuxIVA, then a VAD on each output, which stands for a seat."""
+
+import numpy as np
+
+from cabintalk.diarization.first_pass import speech_cues
+from cabintalk.diarization.settings import Decision
+from cabintalk.diarization.turns import decide
+from cabintalk.diarization.vad import STFT, Microphones, hear
+from cabintalk.frontend.blocks import Turn
+from cabintalk.frontend.separate import separate
+from cabintalk.frontend.settings import EnhanceSettings
+
+KEPT_SEATS = 2
+# Its own times. Its VAD is pyannote's; ours has a high onset, so as to pass over what leaks from other seats.
+RULE = Decision(onset=0.4, offset=0.1, rival=0.0, shortest_pause=0.3, shortest_turn=0.1, margin=0.1)
+
+
+def seat_activity(microphones: Microphones, speakers: int | None) -> tuple[np.ndarray, list[int]]:
+    """(seats, T) for those with most speech, and which they are."""
+    scores = []
+    for first, last in microphones.blocks():
+        audio, start = microphones.load(first, last), first * STFT.shift
+        played = microphones.references and microphones.references.load_available(start, start + audio.shape[1])
+        seats = [Turn(str(seat), 0, audio.shape[1], seat) for seat in range(len(audio))]
+        outputs = separate(audio, seats, EnhanceSettings(method="iva", block=300), played)
+        scores.append([speech_cues(hear(own[None]))[0] for own in outputs])
+    activity = decide(np.hstack(scores), RULE)
+    kept = sorted(np.argsort(-activity.sum(1))[: speakers or KEPT_SEATS].tolist())
+    return activity[kept], kept
