@@ -14,8 +14,7 @@ options="--model --sessions" model='' sessions=''
 # shellcheck source=utils/recipe.sh
 . "$root/utils/recipe.sh"
 
-found=$(start_run.py --model "$model" "${start[@]}")
-kind=${found% *} tiny=${found#* }
+start start_run.py --model "$model"
 
 # Data directories are named SPLIT_AUDIO. The baseline trains on three kinds of audio; iva is only decoded.
 trained_on=(train_near train_seat-mic train_gss)

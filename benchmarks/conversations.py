@@ -85,9 +85,7 @@ def write_session(folders: tuple[Path, Path], plan: Plan) -> Session:
     for suffix, audio in ("", session.far), (".played", session.references if plan.condition == "music" else None):
         if audio is not None:
             write_audio(file := folders[0] / f"{plan.name}{suffix}.wav", audio)
-            found = probe_recording(plan.name, [file])
-            sources = [msgspec.structs.replace(found.sources[0], source=str(folders[1] / file.name))]
-            recordings.append(msgspec.structs.replace(found, sources=sources))
+            recordings.append(probe_recording(plan.name, [file]).moved(*folders))
     turns = [
         Supervision(
             f"{plan.name}-{at}-{first}",

@@ -27,7 +27,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 S = TypeVar("S", bound=Settings)
 
 
-def load_settings(path: Path | None, model: type[S], **overrides: object) -> S:
+def load_settings(path: Path | None, model: type[S], /, **overrides: object) -> S:
     """Read `path`, or take the defaults. Overrides other than None replace keys; dots in their names reach inner ones.
 
     A section may be given as the name of another YAML file, relative to the one that names it. Its key `base`

@@ -1,6 +1,7 @@
 """The errors that users can mend, which commands print without a traceback."""
 
 import importlib.util
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -39,9 +40,15 @@ def indented(messages: Sequence[str]) -> str:
     return "\n".join(f"  {line}" for message in messages for line in message.splitlines())
 
 
+def extra_requirements(extra: str) -> list[str]:
+    from importlib import metadata
+
+    lines = (line.replace('"', "'").partition(";") for line in metadata.requires("cabintalk") or [])
+    return [requirement.strip() for requirement, _, marker in lines if f"extra == '{extra}'" in marker]
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Stop with the install command if an optional dependency is absent."""
     if missing := [name for name in modules if importlib.util.find_spec(name) is None]:
-        raise InputError(
-            f"this needs {' and '.join(missing)}: in the cabintalk checkout, run `pip install '.[{extra}]'`"
-        )
+        command = shlex.join(["pip", "install", *extra_requirements(extra)])
+        raise InputError(f"this needs {' and '.join(missing)}, from the extra `{extra}`: run `{command}`")

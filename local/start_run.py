@@ -12,7 +12,7 @@ from pathlib import Path
 
 from icmc_layout import kind_of_speech, read_stand_in
 from icmc_reader import find_sessions
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from stand_in_plan import CorpusSettings
 
 from cabintalk.asr.decode import find_model
@@ -21,12 +21,12 @@ from cabintalk.config import Settings, load_settings
 from cabintalk.data.features import FeatureSettings
 from cabintalk.data.table import read_table, table_path
 from cabintalk.diarization.settings import DiarizeSettings, TsVadSettings
-from cabintalk.errors import InputError
+from cabintalk.errors import Faults, InputError
 from cabintalk.frontend.settings import EnhanceSettings
 from cabintalk.jobs.command import run_command
-from cabintalk.nn.ssl_files import ssl_folder
+from cabintalk.lm.model import lm_files
 from cabintalk.pipelines.adapt_ssl import AdaptSettings
-from cabintalk.pipelines.recipe import Run, start_parser, start_work
+from cabintalk.pipelines.recipe import Run, fetch_for, start_parser, start_work
 from cabintalk.simulation.settings import SynthesisSettings
 from cabintalk.speaker.settings import SpeakerSettings
 
@@ -37,6 +37,7 @@ ACCENT_MODELS = {
     "M4": ("gated", "conformer"),
     "M5": ("gated", "ebranchformer"),
 }
+FIRST_STAGE = {"asr": 4, "tiny_ssl": 8, "ivector": 8, "xvector": 8}  # of a model; the others train in 6
 log = logging.getLogger("cabintalk.local")
 
 
@@ -103,17 +104,22 @@ def main() -> None:
     parser.add_argument("--model", default="", help="as given to run.sh")
     args = parser.parse_args()
     settings = with_later_stages(load_settings(args.conf, RecipeSettings))
-    kind = "synthetic"
-    if args.corpus:
-        kind = check_corpus(Path(args.corpus), not args.model and args.stop_stage >= 3)
-    elif args.speech:
-        read_table(Path(args.speech))
-        kind = kind_of_speech(table_path(Path(args.speech)))
-    if args.model:
-        find_model(args.model)  # fetched now, not after the front end has run
-    ssl = settings.xvector.ssl.model
-    if ssl and not args.model and args.stop_stage >= 8:
-        ssl_folder(ssl)
+    kind, faults, ssl = "synthetic", Faults(), settings.xvector.ssl.model
+    with faults.catch():
+        if args.corpus:
+            kind = check_corpus(Path(args.corpus), not args.model and args.stop_stage >= 3)
+        elif args.speech:
+            read_table(Path(args.speech))
+            kind = kind_of_speech(table_path(Path(args.speech)))
+    with faults.catch():
+        if args.model:
+            find_model(args.model)  # fetched now, not after the front end has run
+    if settings.decode.lm:
+        with faults.catch():
+            lm_files(Path(settings.decode.lm))
+    reached = [own for name, own in asdict(settings).items() if args.stop_stage >= FIRST_STAGE.get(name, 6)]
+    fetch_for([] if args.model else reached, faults)
+    faults.raise_any(args.conf)
     start_work(args.work, Run.of("icmc-asr", args.speech, args.corpus, bool(args.model)), args.stage, settings)
     print(kind, "tiny" if settings.xvector.features.kind == "ssl" and not ssl else "")
 

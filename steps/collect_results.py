@@ -1,22 +1,15 @@
 #!/usr/bin/env python3
 """Gather the scores under WORK into WORK/results.json, and print them as a table."""
 
-from pathlib import Path
-
 from cabintalk.config import load_settings
-from cabintalk.jobs.command import plain_parser, run_command
+from cabintalk.jobs.command import run_command
 from cabintalk.report.results import RESULTS, collect_results
-from cabintalk.report.table import Paper, markdown_table, result_cells
+from cabintalk.report.table import Paper, markdown_table, result_cells, table_parser
 
 
 def main() -> None:
-    parser = plain_parser(__doc__)
-    parser.add_argument("work", type=Path, metavar="WORK")
+    parser = table_parser(__doc__)
     parser.add_argument("--data", required=True, choices=["synthetic", "simulated", "recorded"], help="kind of audio")
-    parser.add_argument(
-        "--baseline", metavar="SYSTEM", action="append", default=[], help="show paired differences from it"
-    )
-    parser.add_argument("--paper", type=Path, metavar="FILE", help="published figures to show beside ours")
     args = parser.parse_args()
     rows = collect_results(args.work, args.data)
     print(f"\nError rates on {args.data} audio, from {args.work / RESULTS}\n")

@@ -11,6 +11,7 @@ fail() {
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) echo "$usage" && exit 0 ;;
+    --fetch) set -- --fetch yes "${@:2}" ;;
     --*=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" ;;
   esac
   case " $options " in

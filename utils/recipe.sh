@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What every run.sh starts with. Source it after setting `root` (the repository), `recipe` (the recipe's folder),
 # `about` and `stages` for --help, and any options of its own in `options`.
-# It reads the command line, sets up, and leaves: speech, corpus, conf, work, data, gpus, device, jobs and start.
+# It reads the command line, sets up, and leaves: speech, corpus, conf, work, data, gpus, device and jobs.
 # shellcheck disable=SC2154,SC2034
 
 # shellcheck source=cmd.sh
@@ -14,12 +14,13 @@ $about
   --work DIR        where everything is written (default: work/mini, work/speech or work/full, beside run.sh)
   --stage N         start here: $stages
   --stop-stage N    stop after this stage
+  --fetch           only set up, check every path and fetch every model, as on a login node
   --nj N            jobs for each step (default: one a core)
   --gpus N          GPUs to ask the launcher for in training
   --lanes N         models that train side by side (default: one a core; one with --gpus; all on a cluster)
   --cmd CMD         the launcher and its options (default: see cmd.sh)"
-options="${options:-} --speech --corpus --conf --work --stage --stop-stage --nj --gpus --lanes --cmd"
-speech='' corpus='' conf='' work='' stage=0 stop_stage=10 nj='' gpus=0 lanes=''
+options="${options:-} --speech --corpus --conf --work --stage --stop-stage --nj --gpus --lanes --cmd --fetch"
+speech='' corpus='' conf='' work='' stage=0 stop_stage=10 nj='' gpus=0 lanes='' fetch=''
 # shellcheck source=utils/parse_options.sh
 . "$root/utils/parse_options.sh"
 
@@ -33,7 +34,19 @@ data=$work/data
 . "$root/path.sh"
 PATH=$root/steps:$recipe/local:$PATH
 
-start=(--speech "$speech" --corpus "$corpus" --stage "$stage" --stop-stage "$stop_stage" "$conf" "$work")
+# `start SCRIPT [OPTIONS]` checks the run, and sets `kind` (of audio) and `tiny` (no pretrained SSL model) as it says.
+# The lock belongs to descriptor 8, so a second run in the same work folder waits until this one ends.
+start() {
+  mkdir -p "$work"
+  exec 8>>"$work/.lock"
+  local lock='import fcntl, sys; fcntl.flock(8, fcntl.LOCK_EX | int(sys.argv[1]) * fcntl.LOCK_NB)' found
+  python3 -c "$lock" 1 2>/dev/null || { echo "waiting for another run in $work" >&2 && python3 -c "$lock" 0; }
+  found=$("$@" --speech "$speech" --corpus "$corpus" --stage "$stage" --stop-stage "$stop_stage" "$conf" "$work")
+  kind=${found% *} tiny=${found#* }
+  [ -z "$fetch" ] || { echo "Every path is there and every model is fetched; the run needs no network." && exit 0; }
+}
+
+case $cmd in utils/*) cmd=${cmd#utils/} ;; esac # utils is on PATH, wherever the recipe is run from
 jobs=(--cmd "$cmd" ${nj:+--nj "$nj"})
 device=cpu
 [ "$gpus" = 0 ] || device=cuda
@@ -60,5 +73,5 @@ case ${cmd%% *} in
     : "${lanes:=${nj:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}}"
     [ "$lanes" = 1 ] || lane_jobs=(--cmd "$cmd" --nj 1)
     ;;
-  *) : "${lanes:=64}" ;;
+  *) : "${lanes:=16}" ;;
 esac

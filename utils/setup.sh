@@ -16,11 +16,14 @@ if [ -n "${CABINTALK_ENV:-}" ]; then
 fi
 
 # The path counts too: an environment stops working when its folder moves.
-wanted="$root: $(cat "$root/requirements.lock" "$root/pyproject.toml" | cksum)"
+# `cabintalk init` leaves no pyproject.toml, and an environment that only lacks what requirements.txt lists.
+lists=("$root/requirements.lock" "$root/pyproject.toml")
+[ -f "${lists[1]}" ] || lists=("$root/requirements.txt")
+wanted="$root: $(cat "${lists[@]}" | cksum)"
 [ "$(cat "$env/installed" 2>/dev/null)" = "$wanted" ] && exit 0
 
 python=
-for candidate in python3 python3.11 python3.12 python3.13; do
+for candidate in "$env/bin/python3" python3 python3.11 python3.12 python3.13; do
   if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
     python=$("$candidate" -c 'import sys; print(sys._base_executable)')
     break
@@ -33,10 +36,15 @@ exec 9>"$env.lock"
 "$python" -c 'import fcntl; fcntl.flock(9, fcntl.LOCK_EX)'
 [ "$(cat "$env/installed" 2>/dev/null)" = "$wanted" ] && exit 0
 
-echo "setup.sh: installing into $env. This downloads about 0.5 GB, or about 3 GB where pip picks torch's CUDA build." >&2
-grep -qsF "$root: " "$env/installed" || "$python" -m venv --clear "$env"
-if ! "$env/bin/python3" -m pip install --constraint "$root/requirements.lock" --editable "${root}[simulate,onnx,dev]" \
-  >"$env/setup.log" 2>&1; then
+if [ -f "$root/pyproject.toml" ]; then
+  echo "setup.sh: installing into $env. This downloads about 0.6 GB, or about 3 GB where pip picks torch's CUDA build." >&2
+  grep -qsF "$root: " "$env/installed" || "$python" -m venv --clear "$env"
+  packages=(--constraint "${lists[0]}" --editable "${root}[simulate,onnx,dev]")
+else
+  echo "setup.sh: installing the simulator and ONNX tools into $env. This downloads about 0.1 GB." >&2
+  packages=(--requirement "${lists[0]}")
+fi
+if ! "$env/bin/python3" -m pip install "${packages[@]}" >"$env/setup.log" 2>&1; then
   tail -n 20 "$env/setup.log" >&2
   echo "setup.sh: error: pip failed; its whole output is in $env/setup.log" >&2
   exit 1

@@ -64,6 +64,7 @@ class Survey:
     units: set[str]
     fine_units: set[str]
     hours: float
+    longest: Cut
     skipped: list[str]
 
 
@@ -82,7 +83,8 @@ def fit(job: TrainingJob) -> TrainingReport:
     with joined_world() as world:
         model = _build(job, collate, train.stream, initial)
         trainer = Trainer(model, collate, training, job.folder, job.scratch, world)
-        model.load_state_dict(trainer.fit(train.stream, dev.stream))
+        largest = [train.longest] * max(1, int(training.batch_seconds / train.longest.duration))
+        model.load_state_dict(trainer.fit(train.stream, dev.stream, largest))
         loss = trainer.evaluate(dev.stream)["loss"]
         if world.rank == 0:
             _save(job, model, collate)
@@ -105,6 +107,7 @@ def survey(sources: Sequence[Source], settings: AsrSettings, lexicon: Lexicon, t
         return None
 
     sizes, found, fine, seconds, skipped = [], set(), set(), 0.0, []
+    longest: list[Cut] = []
     for source in sources:
         sizes.append(0)
         for cut in source.cuts():
@@ -114,6 +117,7 @@ def survey(sources: Sequence[Source], settings: AsrSettings, lexicon: Lexicon, t
                 skipped.append(f"{source.folder}: {cut.id} {reason}")
             else:
                 sizes[-1] += 1
+                longest = [max([*longest, cut], key=lambda own: own.duration)]
                 seconds += cut.duration * source.weight
                 found.update(split_units(cut.label.text or "", model.units))
                 fine.update(fine_units(cut.label.text or "", lexicon) if model.accent.enabled else ())
@@ -122,7 +126,7 @@ def survey(sources: Sequence[Source], settings: AsrSettings, lexicon: Lexicon, t
     if not stream.size:
         names = ", ".join(str(source.folder) for source in sources)
         raise InputError(f"{names}: no usable turn; give transcribed speech\n{indented(skipped[:5])}")
-    return Survey(stream, found, fine, seconds / 3600, skipped)
+    return Survey(stream, found, fine, seconds / 3600, longest[0], skipped)
 
 
 def _build(job: TrainingJob, collate: Collate, stream: BatchStream, initial: Experiment | None) -> AsrModel:

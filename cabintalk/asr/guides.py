@@ -10,7 +10,7 @@ import numpy as np
 
 from cabintalk.asr.prefixes import Guide
 from cabintalk.asr.settings import SearchSettings
-from cabintalk.data.text import has_han, normalise
+from cabintalk.data.text import guess_language, normalise
 from cabintalk.data.tokens import EDGE, SPECIAL, WORD_START, Tokens, Units, split_units
 from cabintalk.errors import InputError
 from cabintalk.files import read_text
@@ -42,7 +42,7 @@ def read_hot_words(path: Path, tokens: Tokens, units: Units) -> tuple[list[Phras
     """The phrases, and the reason for each line that the recogniser cannot write."""
     phrases, skipped = [], []
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        parts = split_units(normalise(line, "zh" if has_han(line) else None), units)
+        parts = split_units(normalise(line, guess_language(line)), units)
         if unknown := [lm_word(part) for part in parts if part not in tokens.numbers]:
             skipped.append(f"{path}:{number}: the model has no unit for {' '.join(unknown)}; fine-tune it to add one")
         elif parts:

@@ -3,6 +3,8 @@
 import itertools
 import logging
 import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,7 @@ STATE_SECONDS = 0.02
 WORD_SECONDS, LETTER_SECONDS = 0.25, 0.08  # the longest that a word after a pause is taken to last
 MOST_TOKENS = 220  # half of the decoder's context, less the prompt
 TOKENS_PER_SECOND = 10  # more than anybody says in English or Mandarin; other scripts take more tokens a sound
+NEW_LANGUAGE = 0.1  # the prior of one that has not been heard yet, beside up to 1 for those that have
 NO_SPEECH_ABOVE, UNSURE_BELOW = 0.6, -1.0  # Whisper's own test for silence: both must hold
 
 log = logging.getLogger(__name__)
@@ -48,42 +51,52 @@ class WhisperRecogniser(Recogniser):
         self.suppressed = [-1, *numerals] if settings.spell_numbers else [-1]  # -1: the model's own list
         log.info("CTranslate2 %s on %s, %s", ctranslate2.__version__, device, self.model.compute_type)
 
+    def __call__(self, clips: Sequence[Clip]) -> list[list[Piece]]:
+        self.detected: Counter[str] = Counter()  # samples of each language so far; the longest clips come first
+        return super().__call__(clips)
+
     def recognise(self, batch: list[Clip]) -> list[Piece]:
         """Steady noise never reaches the model, which would invent a sentence for it."""
-        heard = {row: clip for row, clip in enumerate(batch) if not is_steady(clip.samples)}
-        languages = {row: self._language(clip) for row, clip in heard.items()}
-        pieces = [Piece([], [])] * len(batch)
-        for language in dict.fromkeys(languages.values()):  # a prompt is shared by its whole batch
-            rows = [row for row in heard if languages[row] == language]
-            for row, piece in zip(rows, self._transcribe([heard[row].samples for row in rows], language), strict=True):
-                pieces[row] = piece
-        return pieces
+        heard, pieces = [row for row, clip in enumerate(batch) if not is_steady(clip.samples)], {}
+        if heard:
+            pieces = dict(zip(heard, self._transcribe([batch[row] for row in heard]), strict=True))
+        return [pieces.get(row, Piece([], [])) for row in range(len(batch))]
 
-    def _language(self, clip: Clip) -> str:
+    def _languages(self, clips: list[Clip], states: Any) -> list[str]:
         if not self.model.is_multilingual:
-            return "en"
-        code = language_code(self.settings.language or clip.language)
-        if not code:
-            return self.model.detect_language(self._encode([clip.samples]))[0][0][0].strip("<|>")
-        if self.tokenizer.token_to_id(f"<|{code}|>") is None:
-            raise InputError(f"Whisper knows no language `{code}`; give --language a code such as zh or en")
-        return code
+            return ["en"] * len(clips)
+        codes = [language_code(self.settings.language or clip.language) for clip in clips]
+        for code in filter(None, codes):
+            if self.tokenizer.token_to_id(f"<|{code}|>") is None:
+                raise InputError(f"Whisper knows no language `{code}`; give --language a code such as zh or en")
+        for row, guesses in enumerate([] if all(codes) else self.model.detect_language(states)):
+            if not codes[row]:  # a short turn says little, so the languages heard before it count too
+                total = max(1, self.detected.total())
+                odds = {name[2:-2]: own * (NEW_LANGUAGE + self.detected[name[2:-2]] / total) for name, own in guesses}
+                codes[row] = max(odds, key=odds.__getitem__)
+                self.detected[codes[row]] += len(clips[row].samples)
+        return codes
 
     def _encode(self, clips: list[np.ndarray]) -> Any:
         features = np.stack([log_mel(samples, self.model.n_mels) for samples in clips])
         return self.model.encode(ctranslate2.StorageView.from_array(features))
 
-    def _transcribe(self, clips: list[np.ndarray], language: str) -> list[Piece]:
+    def _prompt(self, language: str) -> list[int]:
         names = ["startoftranscript", *([language, "transcribe"] if self.model.is_multilingual else []), "notimestamps"]
-        prompt = [self.tokenizer.token_to_id(f"<|{name}|>") for name in names]
-        rate = TOKENS_PER_SECOND * (1 if language in ("en", "zh") else 4)
-        limits = [min(MOST_TOKENS, 12 + round(rate * len(samples) / RATE)) for samples in clips]
+        return [self.tokenizer.token_to_id(f"<|{name}|>") for name in names]
+
+    def _transcribe(self, batch: list[Clip]) -> list[Piece]:
+        clips = [clip.samples for clip in batch]
         states = self._encode(clips)
+        languages = self._languages(batch, states)
+        prompts = list(map(self._prompt, languages))
+        rates = [TOKENS_PER_SECOND * (1 if language in ("en", "zh") else 4) for language in languages]
+        limits = [min(MOST_TOKENS, 12 + round(rate * len(own) / RATE)) for rate, own in zip(rates, clips, strict=True)]
         results = self.model.generate(
             states,
-            [prompt] * len(clips),
+            prompts,
             beam_size=self.settings.beam or 1,
-            max_length=2 * (max(limits) + len(prompt)),  # CTranslate2 generates at most half of this
+            max_length=2 * (max(limits) + len(prompts[0])),  # CTranslate2 generates at most half of this
             suppress_tokens=self.suppressed,
             return_scores=True,
             return_no_speech_prob=True,
@@ -91,8 +104,10 @@ class WhisperRecogniser(Recogniser):
         sequences = [_guarded(result, limit) for result, limit in zip(results, limits, strict=True)]
         filler = self.tokenizer.encode(".", add_special_tokens=False).ids  # an empty sequence cannot be aligned
         frames = [len(samples) // (RATE // 100) for samples in clips]
-        alignments = self.model.align(states, prompt[:-1], [tokens or filler for tokens in sequences], frames)
-        return [self._piece(*pair, language) for pair in zip(sequences, alignments, strict=True)]
+        texts = [tokens or filler for tokens in sequences]
+        # One call takes one prompt for its whole batch.
+        aligned = {own: self.model.align(states, self._prompt(own)[:-1], texts, frames) for own in set(languages)}
+        return [self._piece(sequences[row], aligned[own][row], own) for row, own in enumerate(languages)]
 
     def _piece(self, tokens: list[int], alignment: Any, language: str) -> Piece:
         if not tokens:

@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from cabintalk.data.audio import RATE, AudioInfo, fit_length, probe, read_audio, resample, to_samples
 from cabintalk.errors import Faults, InputError
@@ -40,6 +41,11 @@ class Recording(msgspec.Struct, frozen=True, omit_defaults=True):
         return sorted(channel for source in self.sources for channel in source.channels)
 
     @property
+    def channel(self) -> int | list[int]:
+        """As a turn that is heard on all of them names them."""
+        return self.channels if len(self.channels) > 1 else self.channels[0]
+
+    @property
     def files(self) -> list[Path]:
         return [Path(source.source) for source in self.sources if source.type == "file"]
 
@@ -52,6 +58,15 @@ class Recording(msgspec.Struct, frozen=True, omit_defaults=True):
     def length(self) -> int:
         """In samples at RATE."""
         return to_samples(self.num_samples / self.sampling_rate)
+
+    def moved(self, old: Path, new: Path) -> "Recording":
+        """With those of its files that lie under `old` under `new`."""
+
+        def place(source: AudioSource) -> AudioSource:
+            path = Path(source.source)
+            return replace(source, source=str(new / path.relative_to(old))) if path.is_relative_to(old) else source
+
+        return replace(self, sources=list(map(place, self.sources)))
 
     def load(self, start: int = 0, end: int | None = None, channels: Sequence[int] | None = None) -> np.ndarray:
         """Samples `start` to `end` at RATE, shaped (channels, samples)."""
@@ -178,4 +193,4 @@ def fit_turn(turn: Supervision, recording: Recording) -> Supervision:
         )
     if end <= recording.duration:
         return turn
-    return msgspec.structs.replace(turn, duration=round(recording.duration - turn.start, 8))
+    return replace(turn, duration=round(recording.duration - turn.start, 8))

@@ -101,7 +101,7 @@ def probe_utterances(utterances: list[Utterance], faults: Faults) -> list[Sessio
             recording.id,
             0.0,
             recording.duration,
-            channel=recording.channels if len(recording.channels) > 1 else 0,
+            channel=recording.channel,
             text=normalise(utterance.text, utterance.language) if utterance.text else None,
             language=utterance.language or None,
             speaker=utterance.speaker,

@@ -18,6 +18,11 @@ def has_han(text: str) -> bool:
     return re.search(f"[{HAN}]", text) is not None
 
 
+def guess_language(text: str) -> str | None:
+    """Only Mandarin shows in its script, and only it is normalised and scored differently."""
+    return "zh" if has_han(text) else None
+
+
 def language_code(language: str | None) -> str:
     """`zh` for zh-CN, cmn or lhotse's "Chinese"; empty if there is none."""
     code = re.split("[^a-z]", unicodedata.normalize("NFKC", language or "").lower())[0]

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from cabintalk.data.directory import RECORDINGS, REFERENCES, DataDir, Session, write_data_dir
-from cabintalk.data.manifests import Supervision
+from cabintalk.data.manifests import Recording, Supervision
 from cabintalk.data.transcripts import write_rttm
 from cabintalk.diarization.baseline import seat_activity
 from cabintalk.diarization.first_pass import first_pass
@@ -90,6 +90,11 @@ def diarize_session(job: _Job, session: Session) -> _Found:
     return _Found(_turns(microphones, activity, nearest), len(microphones.channels))
 
 
+def find_turns(recording: Recording, references: Recording | None, settings: DiarizeSettings) -> list[Supervision]:
+    """One session, by clustering with no model."""
+    return diarize_session(_Job(settings, None, 1), Session(recording, [], references)).turns
+
+
 @functools.cache
 def _models(folder: Path, settings: DiarizeSettings) -> tuple[Voices, "Refiner | None"]:
     voices = Voices(Diarizer(folder).speaker_models, settings.device)
@@ -104,11 +109,13 @@ def _turns(microphones: Microphones, activity: np.ndarray, nearest: list[int]) -
     """Speakers are numbered as they first talk, and carry their session's name, since no other session has them."""
     recording, turns = microphones.recording, []
     talking = sorted(np.flatnonzero(activity.any(1)).tolist(), key=lambda own: activity[own].argmax())
-    channel = recording.channels if len(recording.channels) > 1 else recording.channels[0]
     for number, own in enumerate(talking, 1):
         speaker, seat = f"{recording.id}-S{number}", recording.channels.index(microphones.channels[nearest[own]]) + 1
         for first, last in runs_of(activity[own]).tolist():
             start, end = round(first * FRAME, 3), min(round(last * FRAME, 3), recording.duration)
-            name, place = f"{speaker}-{round(start * 1000):08d}", (recording.id, start, round(end - start, 6), channel)
+            name, place = (
+                f"{speaker}-{round(start * 1000):08d}",
+                (recording.id, start, round(end - start, 6), recording.channel),
+            )
             turns.append(Supervision(name, *place, speaker=speaker, custom={"seat": seat}))
     return turns

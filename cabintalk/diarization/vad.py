@@ -22,6 +22,7 @@ FRAME = STFT.shift / RATE
 BAND = slice(6, 150)  # bins of 25 Hz
 BLOCK_FRAMES = 3000  # that share one noise estimate
 MOST_CHANNELS = 8
+TWIN_DB = 25  # a lossy codec makes the two channels of mono sound differ by less
 QUIET_SHARE = 0.15
 QUIET_FRAMES = 11
 NOISE_FLOOR = 3e-4  # of a bin's mean power; without noise, the faintest echo of a word would count as speech
@@ -53,7 +54,7 @@ class Microphones:
     def of(cls, recording: Recording, references: Recording | None = None) -> "Microphones":
         size = min(recording.length, to_samples(2))
         starts = np.unique(np.linspace(0, recording.length - size, 1 + min(30, recording.length // size), dtype=int))
-        live = live_channels(np.hstack([recording.load(start, start + size) for start in starts.tolist()]))
+        live = live_channels(np.hstack([recording.load(start, start + size) for start in starts.tolist()]), TWIN_DB)
         kept = np.unique(np.linspace(0, len(live) - 1, MOST_CHANNELS).round().astype(int))
         return cls(recording, references, [recording.channels[live[index]] for index in kept])
 

@@ -6,7 +6,7 @@ DEAD_DB = 60  # below the loudest channel
 TWIN_DB = 40  # what is left of a channel once the others are subtracted, below the channel itself
 
 
-def live_channels(audio: np.ndarray) -> list[int]:
+def live_channels(audio: np.ndarray, twin_db: float = TWIN_DB) -> list[int]:
     """The channels of (D, samples) that are neither silent nor a copy or mix of earlier ones; at least one.
 
     Such channels make every covariance singular. Differencing first discounts offsets and rumble, which
@@ -18,7 +18,7 @@ def live_channels(audio: np.ndarray) -> list[int]:
     live = []
     for channel in range(len(audio)):
         left = gram[channel, channel]
-        if energy[channel] > energy.max() / 10 ** (DEAD_DB / 10) and left > energy[channel] / 10 ** (TWIN_DB / 10):
+        if energy[channel] > energy.max() / 10 ** (DEAD_DB / 10) and left > energy[channel] / 10 ** (twin_db / 10):
             live.append(channel)
             gram = gram - np.outer(gram[channel], gram[channel]) / left
     return live or [0]

@@ -1,6 +1,7 @@
 """What every script shares: its options, its log format and how it fails."""
 
 import argparse
+import errno
 import logging
 import os
 import signal
@@ -52,7 +53,7 @@ def step_parser(description: str | None, *, jobs: bool = True, conf: bool = True
     if jobs:
         parser.add_argument("--nj", type=positive_int, default=defaults.nj, help="jobs (default: one a core)")
         parser.add_argument("--cmd", default=defaults.cmd, help="launcher and its options (default: run.py)")
-    parser.add_argument("--overwrite", action="store_true", help="replace an output that this step did not make")
+    parser.add_argument("--overwrite", action="store_true", help="move a foreign OUT to OUT.old-N, and go on")
     return parser
 
 
@@ -77,7 +78,9 @@ def run_command(main: Callable[[], None]) -> None:
     except InputError as error:
         sys.exit(f"{name}: error: {error}")
     except OSError as error:
-        reason = f"{error.filename}: {error.strerror}; check the path" if error.filename else error
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "free some space, and the same command resumes" if is_full else "check the path"
+        reason = f"{error.filename or 'writing'}: {error.strerror}; {remedy}" if error.filename or is_full else error
         sys.exit(f"{name}: error: {reason}")
     except KeyboardInterrupt:
         print(f"{name}: stopped; the same command resumes", file=sys.stderr)

@@ -17,6 +17,7 @@ from cabintalk.jobs.command import plain_parser, positive_int, usable_cores
 
 POLL_SECONDS = 0.02
 TAIL_LINES = 12
+SHOWN_FAILURES = 5  # with the ends of their logs
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -26,12 +27,24 @@ class Job:
     command: list[str]
     index: int | None = None  # its number in a job array, also given to it as CABINTALK_JOB
 
+    def start_log(self) -> None:
+        self.log.parent.mkdir(parents=True, exist_ok=True)
+        self.log.write_text(f"# {shlex.join(self.command)}\n# Started {time.ctime()}\n", encoding="utf-8")
+
+    def tail(self) -> list[str]:
+        with self.log.open(encoding="utf-8", errors="replace") as file:
+            return list(deque(file, TAIL_LINES)) or [""]
+
 
 @dataclass(frozen=True)
 class Launch:
     jobs: list[Job]
     threads: int
-    at_once: int
+    gpus: int
+    mem: str | None
+    time: str | None
+    most_at_once: int | None
+    config: Path | None
 
 
 def parse_launch(argv: Sequence[str]) -> Launch:
@@ -40,10 +53,12 @@ def parse_launch(argv: Sequence[str]) -> Launch:
         "the job's number. No shell reads COMMAND: for a pipeline, run bash -c '...'."
     )
     parser.usage = "%(prog)s [options] [JOB=1:N] LOG COMMAND..."
-    parser.add_argument("--gpu", type=int, default=0, help="GPUs a job; jobs that ask for any run one at a time")
-    parser.add_argument("--mem", metavar="SIZE", help="memory a job; not enforced on this machine")
+    parser.add_argument("--gpu", type=int, default=0, help="GPUs a job; on this machine such jobs run one at a time")
     parser.add_argument("--num-threads", type=positive_int, default=1, help="threads a job (default: 1)")
-    parser.add_argument("--max-jobs-run", type=positive_int, help="jobs at once (default: what the cores allow)")
+    parser.add_argument("--max-jobs-run", type=positive_int, help="jobs at once (default: what cores or site allow)")
+    parser.add_argument("--mem", metavar="SIZE", help="on a cluster: memory a job, such as 4G")
+    parser.add_argument("--time", metavar="LIMIT", help="on a cluster: time a job, such as 12:00:00")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="on a cluster: in place of conf/slurm.yaml")
     parser.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     args = parser.parse_args(argv)
     array = re.fullmatch(r"([A-Za-z_]\w*)=(\d+)(?::(\d+))?", args.words[0]) if args.words else None
@@ -51,8 +66,7 @@ def parse_launch(argv: Sequence[str]) -> Launch:
     if len(words) < 2:
         parser.error("give a log file and a command")
     jobs = _array(array, words) if array else [Job(Path(words[0]), words[1:])]
-    room = 1 if args.gpu else max(1, usable_cores() // args.num_threads)
-    return Launch(jobs, args.num_threads, args.max_jobs_run or room)
+    return Launch(jobs, args.num_threads, args.gpu, args.mem, args.time, args.max_jobs_run, args.config)
 
 
 def _array(array: re.Match[str], words: list[str]) -> list[Job]:
@@ -69,10 +83,11 @@ def run_locally(launch: Launch, on_poll: Callable[[], None] = lambda: None) -> N
     """Run every job to its end, then raise if any failed. An interrupt stops them all."""
     waiting = deque(launch.jobs)
     running: dict[subprocess.Popen[bytes], tuple[Job, float]] = {}
+    at_once = launch.most_at_once or (1 if launch.gpus else max(1, usable_cores() // launch.threads))
     failed = []
     try:
         while waiting or running:
-            while waiting and len(running) < launch.at_once:
+            while waiting and len(running) < at_once:
                 job = waiting.popleft()
                 running[_start(job, launch.threads)] = job, time.monotonic()
             time.sleep(POLL_SECONDS)
@@ -81,31 +96,31 @@ def run_locally(launch: Launch, on_poll: Callable[[], None] = lambda: None) -> N
                 with job.log.open("a") as log:
                     log.write(f"# Ended with status {process.returncode} after {time.monotonic() - started:.1f} s\n")
                 if process.returncode:
-                    failed.append(job)
+                    failed.append((job, "failed" if process.returncode > 0 else "was killed, perhaps for memory"))
             on_poll()
     finally:
         for process in running:
             process.terminate()
         for process in running:
             process.wait()
+    raise_failures(failed, launch)
+
+
+def raise_failures(failed: Sequence[tuple[Job, str]], launch: Launch) -> None:
+    """Each job comes with what happened to it."""
     if failed:
-        tails = [f"{job.log}:\n{indented(_tail(job.log))}" for job in failed]
-        raise InputError("\n".join([f"{len(failed)} of {len(launch.jobs)} jobs failed", *tails]))
+        tails = [f"{job.log}: the job {ending}\n{indented(job.tail())}" for job, ending in failed[:SHOWN_FAILURES]]
+        others = [f"{job.log}: the job {ending}" for job, ending in failed[SHOWN_FAILURES:]]
+        raise InputError("\n".join([f"{len(failed)} of {len(launch.jobs)} jobs failed", *tails, *others]))
 
 
 def _start(job: Job, threads: int) -> subprocess.Popen[bytes]:
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
     if job.index is not None:
         environment["CABINTALK_JOB"] = str(job.index)
-    job.log.parent.mkdir(parents=True, exist_ok=True)
-    with job.log.open("w", encoding="utf-8") as log:
-        print(f"# {shlex.join(job.command)}\n# Started {time.ctime()}", file=log, flush=True)
+    job.start_log()
+    with job.log.open("a") as log:
         return subprocess.Popen(job.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
-
-
-def _tail(log: Path) -> list[str]:
-    with log.open(encoding="utf-8", errors="replace") as file:
-        return list(deque(file, TAIL_LINES))
 
 
 def launch(cmd: str, argv: Sequence[str], on_poll: Callable[[], None]) -> None:

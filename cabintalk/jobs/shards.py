@@ -10,12 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from cabintalk.errors import Faults
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.launch import launch
-from cabintalk.jobs.worker import RESULTS, Outcome, Shard, convert, encode, locate
+from cabintalk.jobs.worker import RESULTS, Outcome, Shard, convert, encode, locate, read_journal
 
 PROGRESS_SECONDS = 0.5
 # Jobs free and allocate the same arrays over and over: glibc should keep the pages, and oneDNN its kernels.
@@ -102,8 +100,7 @@ def _unused_word(word: str, text: str) -> str:
 
 def _outcomes(scratch: Path, attempt: str) -> Iterator[Outcome]:
     for journal in scratch.glob(f"{attempt}/*{RESULTS}"):
-        with journal.open("rb") as lines:  # a killed job may leave half a line
-            yield from (msgspec.json.decode(line, type=Outcome) for line in lines if line.endswith(b"\n"))
+        yield from read_journal(journal)
 
 
 @contextmanager

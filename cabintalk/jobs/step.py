@@ -17,10 +17,11 @@ from cabintalk.errors import InputError, counted, indented
 from cabintalk.files import read_json, write_json, write_lines
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.shards import Resources, map_items
-from cabintalk.jobs.worker import encode
+from cabintalk.jobs.worker import dismiss_workers, encode
 
 FORMAT_VERSION = 1
 RECORD = "step.json"
+JOBS = "jobs"  # in the scratch folder
 STATUS = "status"  # one line that a long task may keep in the step's scratch folder, for the terminal
 SHOWN_SKIPS = 10
 
@@ -82,7 +83,7 @@ class Workspace:
             shared,
             items,
             seconds,
-            scratch=self.scratch / "jobs" / (label or task.__name__),
+            scratch=self.scratch / JOBS / (label or task.__name__),
             logs=self.dir / "log",
             options=self.options,
             resources=resources or Resources(),
@@ -107,6 +108,7 @@ class Step:
     inputs: Sequence[Path] = ()  # files, compared by content
     media: Iterable[Path] = ()  # bulky files, compared by size and modification time
     precious: bool = False  # an outdated output is moved to OUT.old-N, not deleted
+    asks_first: bool = False  # an outdated output, which users edit, is replaced only with --overwrite
 
     def run(self, body: Callable[[Workspace], None], options: RunOptions, quiet: bool = False) -> None:
         out = self.out.resolve()
@@ -116,17 +118,25 @@ class Step:
             if _is_current(out, record):
                 log.log(logging.DEBUG if quiet else logging.INFO, "%s is up to date", self.out)
                 return
+            if self.asks_first and not options.overwrite and read_record(out):
+                raise InputError(
+                    f"{self.out} holds the output of another run; choose another folder, or pass --overwrite"
+                )
             for folder in (out, partial):
                 self._check_replaceable(folder, options)
+            workspace = Workspace(partial, out, options)
+            dismiss_workers(workspace.scratch / JOBS)
             if not _is_current(partial, record):
                 self._retire(partial, out)
                 write_json(partial / RECORD, record)
-            workspace = Workspace(partial, out, options)
-            with _logging_to(partial / "log" / f"{self.name}.log"):
-                body(workspace)
+            if not read_json(partial / RECORD, Record).files:  # or it was killed just before the rename
+                with _logging_to(partial / "log" / f"{self.name}.log"):
+                    body(workspace)
+                for leftover in partial.glob(".[0-9]*.*"):  # of writers that were killed
+                    leftover.unlink()
+                files = sorted(path.name for path in partial.iterdir() if path.name not in ("log", "scratch"))
+                write_json(partial / RECORD, msgspec.structs.replace(record, files=files))
             shutil.rmtree(workspace.scratch, ignore_errors=True)
-            files = sorted(path.name for path in partial.iterdir() if path.name != "log")
-            write_json(partial / RECORD, msgspec.structs.replace(record, files=files))
             self._retire(out, out)
             partial.rename(out)
 
@@ -165,7 +175,8 @@ class Step:
     def _retire(self, folder: Path, out: Path) -> None:
         if not folder.exists():
             return
-        if (self.precious and not _is_empty(folder)) or _has_additions(folder):
+        is_ours = (record := read_record(folder)) and record.step == self.name
+        if not _is_empty(folder) and (self.precious or not is_ours or _has_additions(folder)):
             names = (out.with_name(f"{out.name}.old-{number}") for number in itertools.count(1))
             old = next(name for name in names if not name.exists())
             folder.rename(old)
@@ -186,7 +197,7 @@ def _has_additions(folder: Path) -> bool:
     record = read_record(folder)
     if record is None or not record.files:
         return False
-    added = [path for path in folder.glob("[!.]*") if path.name not in (*record.files, "log")]
+    added = [path for path in folder.glob("[!.]*") if path.name not in (*record.files, "log", "scratch")]
     return not all(
         (inner := read_record(path))
         and any(Path(name).parent == folder for name in inner.inputs)

@@ -1,11 +1,15 @@
 """One shard of a step: `python -m cabintalk.jobs.worker FOLDER NUMBER` runs FOLDER/NUMBER.json."""
 
+import fcntl
 import importlib
 import inspect
 import os
+import signal
 import sys
+import threading
+import time
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,8 @@ from cabintalk.errors import InputError
 from cabintalk.jobs.command import run_command
 
 RESULTS = ".results"  # suffix of a shard's journal: one Outcome a line, appended as items finish
+RUNNING = "running.lock"  # two folders above the shards; every worker of a step shares it
+WATCH_SECONDS = 0.5
 
 
 class Shard(msgspec.Struct):
@@ -44,22 +50,58 @@ def locate(task: Callable[..., object]) -> tuple[str, str, str]:
     return str(file.parents[module.count(".")]), module, task.__name__
 
 
-def main() -> None:
-    file = Path(sys.argv[1], f"{sys.argv[2]}.json")
-    shard = msgspec.json.decode(file.read_bytes(), type=Shard)
+def read_journal(path: Path) -> Iterator[Outcome]:
+    with path.open("rb") as lines:  # a killed job may leave half a line
+        yield from (msgspec.json.decode(line, type=Outcome) for line in lines if line.endswith(b"\n"))
+
+
+def dismiss_workers(jobs: Path) -> None:
+    """Stop any workers that a killed run left in this step's folder of jobs, and wait for them.
+
+    A worker runs only while its shard's file exists, which also holds back one that still waits in a queue.
+    """
+    if jobs.is_dir():
+        for shard in jobs.glob("*/*/*.json"):
+            shard.unlink()
+        with (jobs / RUNNING).open("a+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+def _stop_without(file: Path) -> None:
+    while file.exists():
+        time.sleep(WATCH_SECONDS)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _run(file: Path) -> None:
+    shard, journal = msgspec.json.decode(file.read_bytes(), type=Shard), file.with_suffix(RESULTS)
+    threading.Thread(target=_stop_without, args=(file,), daemon=True).start()
+    is_first = os.environ.get("RANK", "0") == "0"  # under torchrun every rank has the same outcome
+    done = {outcome.index for outcome in read_journal(journal)} if journal.exists() else set()  # it was preempted
+    if is_first and journal.exists():
+        os.truncate(journal, journal.read_bytes().rfind(b"\n") + 1)
     folder, module, name = shard.task
     sys.path.append(folder)
     task = getattr(importlib.import_module(module), name)
     shared_type, item_type, _ = typing.get_type_hints(task).values()
     shared = convert(shard.shared, shared_type)
-    for index, item in shard.items.items():
+    for index in sorted(shard.items.keys() - done):
         try:
-            outcome = Outcome(index, task(shared, convert(item, item_type)))
+            outcome = Outcome(index, task(shared, convert(shard.items[index], item_type)))
         except InputError as error:  # go on, so that the step lists every bad item at once
             outcome = Outcome(index, error=str(error))
-        if os.environ.get("RANK", "0") == "0":  # under torchrun every rank has the same outcome
-            with file.with_suffix(RESULTS).open("ab") as journal:
-                journal.write(encode(outcome) + b"\n")
+            if not is_first:  # the other ranks would wait for this one
+                raise
+        if is_first:
+            with journal.open("ab") as lines:
+                lines.write(encode(outcome) + b"\n")
+
+
+def main() -> None:
+    file = Path(sys.argv[1], f"{sys.argv[2]}.json")
+    with (file.parents[2] / RUNNING).open("a+") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        _run(file)
 
 
 if __name__ == "__main__":

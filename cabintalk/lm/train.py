@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from cabintalk.data.directory import SUPERVISIONS, DataDir
-from cabintalk.data.text import has_han, normalise
+from cabintalk.data.text import guess_language, normalise
 from cabintalk.data.tokens import Units
 from cabintalk.errors import InputError
 from cabintalk.files import read_text
@@ -51,7 +51,7 @@ def read_sentences(sources: Sequence[Path], units: Units) -> Iterator[list[str]]
         if path.is_dir():
             texts = (turn.text or "" for turn in DataDir(path).turns())
         else:
-            texts = (normalise(line, "zh" if has_han(line) else None) for line in read_text(path).split("\n"))
+            texts = (normalise(line, guess_language(line)) for line in read_text(path).split("\n"))
         yield from filter(None, (lm_words(text, units) for text in texts))
 
 

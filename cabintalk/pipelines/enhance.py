@@ -66,7 +66,9 @@ def _settings_read(settings: EnhanceSettings) -> dict[str, object]:
 def _plan(session: Session, settings: EnhanceSettings) -> list[_Work]:
     recording = session.recording
     turns = [Turn(turn.talker, *turn.span(recording), _seat(turn, recording)) for turn in session.turns]
-    if settings.method == "seat-mic" and (lost := [t.id for t in session.turns if _seat(t, recording) is None]):
+    if settings.method == "seat-mic" and (
+        lost := [own.id for own, turn in zip(session.turns, turns, strict=True) if turn.seat is None]
+    ):
         raise InputError(f"{recording.id}: no seat in `custom.seat` of {', '.join(lost)}; use --method select")
     groups = plan_groups(turns, recording.length, settings.block, settings.context)
     for block in (block for group in groups for block in group.blocks):

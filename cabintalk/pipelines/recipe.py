@@ -1,16 +1,21 @@
 """What every recipe does before its first stage."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from cabintalk.config import Settings, save_settings
-from cabintalk.errors import InputError
+from cabintalk.data.distortion import DistortionSettings
+from cabintalk.errors import Faults, InputError
 from cabintalk.files import read_json, write_json
 from cabintalk.jobs.command import plain_parser
 from cabintalk.jobs.step import FORMAT_VERSION, read_record
+from cabintalk.nn.settings import SslSettings
+from cabintalk.nn.ssl_files import ssl_folder
+from cabintalk.pipelines.adapt_ssl import AdaptSettings
 
 DataKind = Literal["synthetic", "simulated", "recorded"]
 
@@ -43,6 +48,18 @@ def start_parser(description: str | None) -> argparse.ArgumentParser:
     for option in ("--stage", "--stop-stage"):
         parser.add_argument(option, type=int, required=True, help="as given to run.sh")
     return parser
+
+
+def fetch_for(sections: Iterable[object], faults: Faults) -> None:
+    """Find every pretrained model and folder of sounds that these settings name, at any depth."""
+    for section in sections:
+        with faults.catch():
+            if isinstance(section, SslSettings | AdaptSettings) and section.model:
+                ssl_folder(section.model)
+            if isinstance(section, DistortionSettings):
+                section.files()
+        if isinstance(section, Settings):
+            fetch_for(msgspec.structs.astuple(section), faults)
 
 
 def start_work(work: Path, run: Run, stage: int, settings: Settings) -> None:

@@ -1,13 +1,16 @@
 """Figures. None needs a screen."""
 
-from collections.abc import Mapping
+import io
+from collections.abc import Mapping, Sequence
 from statistics import NormalDist
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.image import imsave
 
 DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40])  # percent
 DET_POINTS = 300
+CURVE_COLUMNS = 4
 
 
 def det_figure(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
@@ -34,3 +37,30 @@ def det_figure(curves: Mapping[str, tuple[np.ndarray, np.ndarray]]) -> Figure:
 def as_text(name: str) -> str:
     """Matplotlib would read what stands between dollar signs as a formula."""
     return name.replace("$", r"\$")
+
+
+def curves_figure(models: Mapping[str, Mapping[str, Sequence[tuple[int, float]]]]) -> Figure:
+    """For each model, its named losses by update."""
+    rows = -(-len(models) // CURVE_COLUMNS)
+    figure = Figure(figsize=(2.7 * CURVE_COLUMNS, 2.1 * rows))
+    figure.subplots_adjust(0.06, 0.28 / rows, 0.99, 1 - 0.14 / rows, 0.3, 0.75)
+    for number, (name, curves) in enumerate(models.items(), 1):
+        axes = figure.add_subplot(rows, CURVE_COLUMNS, number, title=as_text(name), xlabel="update")
+        for part, points in curves.items():
+            axes.plot(*np.transpose(points), marker=".", markersize=3, label=part, color=f"C{int(part == 'dev')}")
+        axes.set(ylim=(0, None), ylabel="loss" if number % CURVE_COLUMNS == 1 else "")
+        axes.locator_params(nbins=4)
+        axes.legend(fontsize="small", frameon=False)
+    return figure
+
+
+def as_png(figure: Figure) -> bytes:
+    figure.savefig(png := io.BytesIO(), format="png", dpi=100)
+    return png.getvalue()
+
+
+def spectrogram_png(log_mels: np.ndarray) -> bytes:
+    """(frames, bins), over the 50 dB below its peak."""
+    top = float(log_mels.max())
+    imsave(png := io.BytesIO(), log_mels.T, top - 11.5, top, "magma", "png", origin="lower")
+    return png.getvalue()

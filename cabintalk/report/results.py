@@ -30,6 +30,7 @@ from cabintalk.speaker.trials import METHOD, SCORES
 SCORE = "score"  # the scoring step's folder, inside a decode directory
 ROWS = "rows.json"
 RESULTS = "results.json"
+REPORT = "report.html"
 
 Row = dict[str, Any]
 log = logging.getLogger(__name__)

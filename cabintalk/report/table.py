@@ -1,10 +1,12 @@
 """Results as a table, beside a paper's."""
 
+import argparse
 import functools
 from collections.abc import Sequence
 from pathlib import Path
 
 from cabintalk.config import Settings
+from cabintalk.jobs.command import plain_parser
 from cabintalk.report.results import Row, rescore
 
 
@@ -28,6 +30,20 @@ class Paper(Settings, frozen=True):
         """English is scored in words where the paper has characters."""
         key = row["system"], row["set"], row["metric"].replace("wer", "cer")
         return next((str(own) for own in self.results if (own.system, own.set, own.metric) == key), "")
+
+
+def table_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = plain_parser(description)
+    parser.add_argument("work", type=Path, metavar="WORK")
+    parser.add_argument(
+        "--baseline",
+        metavar="SYSTEM",
+        action="append",
+        default=[],
+        help="show paired differences from it; of several, from the first with the same references",
+    )
+    parser.add_argument("--paper", type=Path, metavar="FILE", help="published figures to show beside ours")
+    return parser
 
 
 def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -24,6 +24,7 @@ from cabintalk.seeding import seed_for
 from cabintalk.training.hardware import World, describe_software, has_bfloat16
 from cabintalk.training.monitor import Monitor
 from cabintalk.training.settings import TrainingSettings
+from cabintalk.training.stopping import stop_requests
 from cabintalk.training.weights import average_weights, save_weights
 
 CHECKPOINT_SECONDS = 600
@@ -55,6 +56,7 @@ class Share(NamedTuple):
     """One process's part of an update."""
 
     batches: list[tuple[int, Batch]]  # with their places in the epoch
+    examples: list[Sequence[Any]]  # of each
     idle: bool  # the epoch's last update had no batch for this process: it repeats one, at no weight
     total_batches: int  # over all processes
     total_examples: int
@@ -94,8 +96,8 @@ class Trainer:
         self.position = self._restore()
         self.parallel = DistributedDataParallel(model, broadcast_buffers=False) if world.size > 1 else None
 
-    def fit(self, train: Stream, dev: Stream | None = None) -> dict[str, Tensor]:
-        """Train to the last epoch, and return the averaged weights."""
+    def fit(self, train: Stream, dev: Stream | None = None, largest: Sequence[Any] = ()) -> dict[str, Tensor]:
+        """Train to the last epoch, and return the averaged weights. The `largest` batch is tried first."""
         size = sum(parameter.numel() for parameter in self.parameters) / 1e6
         log.info(
             "%s, %d processes, %s",
@@ -104,6 +106,8 @@ class Trainer:
             "bfloat16" if self.bfloat16 else "float32",
         )
         log.info("%.2f million trained parameters, %d examples an epoch", size, train.size)
+        if largest:
+            self._try(largest)
         epochs = self.settings.epochs
         kept = [self.scratch / f"epoch-{epoch + 1}.safetensors" for epoch in range(epochs)]
         kept = kept[-self.settings.average_epochs :]
@@ -132,10 +136,43 @@ class Trainer:
         examples_seen = sums.pop("examples")
         return {name: value / examples_seen for name, value in sums.items()}
 
-    def _train_epoch(self, stream: Stream, monitor: Monitor) -> None:
+    def _try(self, examples: Sequence[Any]) -> None:
+        """So that a batch that does not fit stops the run now, and not hours into it. Nothing is learned."""
+        buffers = [buffer.clone() for buffer in self.model.buffers()]
+        self._start_training()
+        try:
+            with self._autocast():
+                loss = self.model(**self._on_device(self.collate(examples)))["loss"]
+            torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        except torch.OutOfMemoryError:
+            raise InputError(
+                "the largest batch does not fit; lower `batch_seconds`, and raise `batches_per_update`"
+            ) from None
+        for buffer, earlier in zip(self.model.buffers(), buffers, strict=True):
+            buffer.copy_(earlier)
+
+    def _start_training(self) -> None:
         self.model.train()
         for module in self.frozen:
             module.eval()
+
+    def _train_epoch(self, stream: Stream, monitor: Monitor) -> None:
+        """Told to stop, it saves after the update in hand, or before it if that fails as the other processes end."""
+        self._start_training()
+        with stop_requests() as asked:
+            try:
+                for _ in self._updates(stream, monitor):
+                    if asked.is_set():
+                        break
+            except RuntimeError:
+                if not asked.is_set():
+                    raise
+            if asked.is_set():
+                self._checkpoint()
+                log.info("saved after update %d, as the job is being stopped", self.position.updates)
+                raise KeyboardInterrupt
+
+    def _updates(self, stream: Stream, monitor: Monitor) -> Iterator[None]:
         position, saved = self.position, time.monotonic()
         for share in self._shares(stream):
             done = (
@@ -153,6 +190,7 @@ class Trainer:
             if time.monotonic() - saved >= CHECKPOINT_SECONDS:
                 self._checkpoint()
                 saved = time.monotonic()
+            yield
 
     def _shares(self, stream: Stream) -> DataLoader[Share]:
         size = max(self.settings.batches_per_update, self.world.size)
@@ -172,15 +210,23 @@ class Trainer:
                 (losses["loss"] * weight).backward()
             totals = {name: totals.get(name, 0) + value.detach() * (not share.idle) for name, value in losses.items()}
         if not nn.utils.clip_grad_norm_(self.parameters, self.settings.gradient_clip, foreach=True).isfinite():
-            raise InputError(
-                f"the gradient is not finite at batch {self.position.batches + 1} of epoch {self.position.epoch + 1}; "
-                "lower `learning_rate`, or set `precision: float32`"
-            )
+            raise self._not_finite(share)
         for group in self.optimiser.param_groups:
             group["lr"] = rate
         self.optimiser.step()
         self.optimiser.zero_grad()
         return totals
+
+    def _not_finite(self, share: Share) -> InputError:
+        """Every process has the same gradient by now, so each saves its own batches."""
+        for (place, batch), examples in zip(share.batches, share.examples, strict=True):
+            save_weights(path := self.folder / "not-finite" / f"batch-{place + 1}.safetensors", batch)
+            write_lines(path.with_suffix(".txt"), (str(getattr(example, "id", example)) for example in examples))
+        return InputError(
+            f"the gradient is not finite at batch {self.position.batches + 1} of epoch {self.position.epoch + 1}; the "
+            f"update's batches and their examples' names are in {self.folder / 'not-finite'}. Check them, lower "
+            "`learning_rate`, or set `precision: float32`"
+        )
 
     def _autocast(self) -> AbstractContextManager[Any]:
         return torch.autocast(self.world.device.type, torch.bfloat16, enabled=self.bfloat16)
@@ -191,8 +237,8 @@ class Trainer:
     def _checkpoint(self) -> None:
         if self.world.rank == 0:
             state = self.model.state_dict(), self.optimiser.state_dict(), asdict(self.position)
-            with replacing(self.scratch / "checkpoint.pt") as path:
-                torch.save(state, path)
+            with replacing(self.scratch / "checkpoint.pt") as path, path.open("wb") as file:
+                torch.save(state, file)
 
     def _restore(self) -> Position:
         if not (path := self.scratch / "checkpoint.pt").exists():
@@ -220,7 +266,13 @@ class _ShareLoader(Dataset[Share]):
     def __getitem__(self, update: list[tuple[int, Sequence[Any]]]) -> Share:
         own = update[self.world.rank :: self.world.size]
         batches = [(place, self.collate(examples)) for place, examples in own or update[:1]]
-        return Share(batches, not own, len(update), sum(len(examples) for _, examples in update))
+        return Share(
+            batches,
+            [examples for _, examples in own or update[:1]],
+            not own,
+            len(update),
+            sum(len(examples) for _, examples in update),
+        )
 
 
 def _as_is(share: Any) -> Any:

@@ -10,8 +10,7 @@ stages="0 corpus, 1 manifests, 2 training, 3 embeddings, 4 trials, 5 fusion, 6 r
 # shellcheck source=utils/recipe.sh
 . "$root/utils/recipe.sh"
 
-found=$(start_cnceleb.py "${start[@]}")
-kind=${found% *} tiny=${found#* }
+start start_cnceleb.py
 systems=(ecapa-ssl ecapa-pcen ecapa-attconv ecapa-fbank xvector ivector) # the slowest first
 
 if begin 0 corpus && [ -z "$corpus" ]; then

@@ -15,9 +15,8 @@ from cabintalk.config import Settings, load_settings
 from cabintalk.data.table import read_table, table_path
 from cabintalk.errors import Faults
 from cabintalk.jobs.command import run_command
-from cabintalk.nn.ssl_files import ssl_folder
 from cabintalk.pipelines.adapt_ssl import AdaptSettings
-from cabintalk.pipelines.recipe import Run, start_parser, start_work
+from cabintalk.pipelines.recipe import Run, fetch_for, start_parser, start_work
 from cabintalk.simulation.settings import SynthesisSettings
 from cabintalk.speaker.settings import SpeakerSettings, TrialSettings
 
@@ -46,16 +45,10 @@ def main() -> None:
         elif args.speech:
             read_table(Path(args.speech))
             kind = settings.corpus.kind(table_path(Path(args.speech)))
-    systems = [own for own in msgspec.structs.astuple(settings) if isinstance(own, SpeakerSettings)]
-    for distortion in dict.fromkeys(system.augment.distortion for system in systems):
-        with faults.catch():
-            distortion.files()
-    if ssl := settings.ecapa_ssl.ssl.model:
-        with faults.catch():
-            ssl_folder(ssl)
+    fetch_for(msgspec.structs.astuple(settings), faults)
     faults.raise_any(args.conf)
     start_work(args.work, Run.of("cnceleb", args.speech, args.corpus), args.stage, settings)
-    print(kind, "" if ssl else "tiny")
+    print(kind, "" if settings.ecapa_ssl.ssl.model else "tiny")
 
 
 if __name__ == "__main__":
