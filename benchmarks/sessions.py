@@ -66,9 +66,9 @@ def short_turns(speech: Path, scene_name: str, minutes: float, split: str, seed:
     return BenchmarkSession(simulate([_pieces([u.audio for u in own], count, rng) for own in talkers], scene, rng), [])
 
 
-def whole_sentences(speech: Path, scene_name: str, turns: int, split: str) -> BenchmarkSession:
+def whole_sentences(speech: Path, scene_name: str, turns: int, split: str, seed: int = 0) -> BenchmarkSession:
     """Whole utterances, since only those have transcripts."""
-    scene, rng, talkers = _cast(speech, scene_name, split, 0)
+    scene, rng, talkers = _cast(speech, scene_name, split, seed)
     chosen = [[own[index] for index in rng.permutation(len(own))[: turns // scene.talkers]] for own in talkers]
     session = simulate([[trim_to_speech(read_audio(u.audio)[0], 0.1) for u in own] for own in chosen], scene, rng)
     return BenchmarkSession(session, [chosen[turn.talker][turn.utterance].text for turn in session.turns])

@@ -10,11 +10,11 @@ corpus:
   turns_per_talker: 13
 asr: asr/small.yaml
 # Each starts from an earlier model, and gets the more hours the less of that one fits.
-M1: {base: asr/small_m1.yaml, most_hours: 10, training: &later {learning_rate: 0.002, batch_seconds: 24, batches_per_update: 1}}
-M2: {base: asr/small_m2.yaml, most_hours: 22, training: *later}
-M3: {base: asr/small_m3.yaml, most_hours: 12, training: *later}
-M4: {base: asr/small_m4.yaml, most_hours: 12, training: *later}
-M5: {base: asr/small_m5.yaml, most_hours: 12, training: *later}
-transducer: {base: asr/small_transducer.yaml, most_hours: 10, training: *later}
+M1: {base: asr/small_m1.yaml, most_hours: 5, training: &later {learning_rate: 0.002, batch_seconds: 24, batches_per_update: 1}}
+M2: {base: asr/small_m2.yaml, most_hours: 17, training: *later}
+M3: {base: asr/small_m3.yaml, most_hours: 10, training: *later}
+M4: {base: asr/small_m4.yaml, most_hours: 9, training: *later}
+M5: {base: asr/small_m5.yaml, most_hours: 9, training: *later}
+transducer: {base: asr/small_transducer.yaml, most_hours: 7, training: *later}
 xvector:
   ssl: {model: facebook/wav2vec2-base-960h, layers: 1}

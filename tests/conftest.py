@@ -1,8 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, run_script, talk
+from helpers import ROOT, TINY_RECIPE, run_script, talk
 from hypothesis import settings
 
 from cabintalk.data.audio import write_audio
@@ -54,3 +55,60 @@ def stand_in(tmp_path_factory, speech_folder):
     (folder / "conf.yaml").write_text(f"train: {scenes}\ntest: {scenes}\nnoise_seconds: 2\nunlabelled: 0.2")
     run_script("local/simulate_corpus.py", "--conf", folder / "conf.yaml", speech_folder, folder / "corpus")
     return folder / "corpus"
+
+
+@pytest.fixture(scope="session")
+def speaker_models(tmp_path_factory, speech_folder):
+    """A folder with barely trained `ivector`, `ecapa` (on a recogniser's fbank) and `ssl` models, and `tiny_ssl`."""
+    folder = tmp_path_factory.mktemp("speakers")
+    run_script("utils/import_data.py", "table", speech_folder, folder / "data")
+    small = (
+        "network: {channels: 8, pooled_channels: 8, embedding: 6, stride: 2}, crop_seconds: 1, training: {epochs: 1}"
+    )
+    settings = {
+        "tiny_ssl": "{crop_seconds: 1, training: {epochs: 1}}",
+        "ivector": "{model: ivector, features: {kind: mfcc}, backend: {scoring: plda, lda: 5},"
+        " ivector: {gaussians: 4, dimensions: 8, ubm_iterations: 1, iterations: 2}}",
+        "ecapa": f"{{features: {{window: povey}}, augment: {{speeds: [0.9, 1], distortion: {{noise: 1}}}}, {small}}}",
+        "ssl": f"{{model: xvector, features: {{kind: ssl, stored: true}}, ssl: {{model: tiny_ssl}}, {small}}}",
+    }
+    for name, text in settings.items():
+        (folder / "conf.yaml").write_text(text)
+        script = "steps/adapt_ssl.py" if name == "tiny_ssl" else "steps/train_speaker.py"
+        run_script(script, "--nj", "1", "--conf", "conf.yaml", "data", name, cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory, stand_in):
+    """The options of a recipe run of under a minute, and the work folder of one that nothing disturbed."""
+    folder = tmp_path_factory.mktemp("tiny_run")
+    (folder / "tiny.yaml").write_text(TINY_RECIPE)
+    options = "--corpus", stand_in, "--conf", folder / "tiny.yaml", "--stop-stage", "4", "--nj", "2"
+    run_script("run.sh", *options, "--work", folder / "work")
+    return options, folder / "work"
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """`browser(path)` opens a page in Chromium, and lists its console errors and requests beyond this disk."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    problems = []
+
+    def show(path):
+        page = running.new_page()
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or problems.append(request.url))
+        page.goto(path.as_uri())
+        return page, problems
+
+    with sync_playwright() as playwright:
+        running = playwright.chromium.launch(
+            executable_path=chromium, args=["--autoplay-policy=no-user-gesture-required"]
+        )
+        yield show
+        running.close()

@@ -1,4 +1,6 @@
 import functools
+import gzip
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -12,10 +14,26 @@ from cabintalk.data.manifests import Supervision, probe_recording
 from cabintalk.frontend.blocks import Turn
 from cabintalk.scoring.sdr import sdr
 from cabintalk.seeding import rng_for
+from cabintalk.simulation.conversation import trim_to_speech
+from cabintalk.simulation.espeak import Voice, speak
 from cabintalk.simulation.session import simulate
 from cabintalk.simulation.settings import Scene
 
 ROOT = Path(__file__).resolve().parents[1]
+TINY_RECIPE = """
+asr:
+  model:
+    encoder: {front_channels: 4, width: 16, layers: 1, heads: 2, feed_forward: 16, gating_units: 16, kernel: 3}
+    decoder: {layers: 1, feed_forward: 16}
+    transducer: {width: 16}
+  training: {epochs: 1}
+"""
+SENTENCES = (
+    "please open the window on the left",
+    "we are going to the airport now",
+    "turn the music down a little more",
+    "call my mother when we are home",
+)
 
 
 def run_script(script, *arguments, fails=False, **options):
@@ -47,6 +65,22 @@ def cabin(talkers=2, turns_each=4, seed=0, **scene):
     session = simulate(speech, Scene(**{"overlap": 0.8, "snr_db": 20, "rumble_db": -10} | scene), rng)
     turns = [Turn(f"S{turn.talker}", turn.start, turn.end, session.seats[turn.talker]) for turn in session.turns]
     return session, turns, [session.dry[turn.talker, turn.start : turn.end] for turn in session.turns]
+
+
+@functools.cache
+def spoken_cabin(talkers, seed=0, **scene):
+    """As `cabin`, but with synthetic English, which a VAD takes for speech; and each turn's text."""
+    voices = [Voice("en-us", name, pitch, 60, 160) for name, pitch in (("m3", 30), ("f4", 70), ("m1", 50), ("f2", 55))]
+    speech = [[trim_to_speech(own, 0) for own in speak(SENTENCES, voice)] for voice in voices[:talkers]]
+    session = simulate(speech, Scene(**{"overlap": 0.4, "snr_db": 15, "pause": 1.2} | scene), rng_for("spoken", seed))
+    turns = [Turn(f"S{turn.talker}", turn.start, turn.end, session.seats[turn.talker]) for turn in session.turns]
+    return session, turns, [SENTENCES[turn.utterance] for turn in session.turns]
+
+
+def recognised(work):
+    """A run's rows, and every N-best list with its scores, which any change to a weight would move."""
+    lists = {file.parent.name: gzip.decompress(file.read_bytes()) for file in work.glob("decode/*/nbest.jsonl.gz")}
+    return json.loads((work / "results.json").read_text())["results"], lists
 
 
 def mean_sdr(dry, outputs):

@@ -1,10 +1,8 @@
 import gzip
-import itertools
 import json
-import math
 import shutil
-from collections import Counter
 
+import lhotse.dataset
 import numpy as np
 import pytest
 import torch
@@ -12,16 +10,20 @@ from helpers import ROOT, make_data_dir, run_script
 from hypothesis import given, strategies
 
 from cabintalk.asr.decode import find_model
-from cabintalk.asr.model import AsrModel, can_align, pad_features, pad_targets
+from cabintalk.asr.experiment import Experiment
+from cabintalk.asr.fine_units import fine_units, read_lexicon
+from cabintalk.asr.model import AsrModel, can_align, model_inputs
 from cabintalk.asr.recogniser import Clip
-from cabintalk.asr.search import prefix_beam_search
-from cabintalk.asr.settings import AsrSettings, SearchSettings
+from cabintalk.asr.settings import AsrSettings, ModelSettings, SearchSettings
 from cabintalk.asr.transcript import text_of
 from cabintalk.config import load_settings
 from cabintalk.data.audio import RATE, write_audio
+from cabintalk.data.directory import DataDir
 from cabintalk.data.tokens import Tokens, group_words, join_words, split_units
 from cabintalk.data.transcripts import read_kaldi_text
+from cabintalk.errors import InputError
 from cabintalk.frontend.blocks import Turn
+from cabintalk.nn.padding import pad_targets
 from cabintalk.seeding import rng_for
 
 PITCHES = {"左": 400, "右": 900, "GO": 1800, "STOP": 3300}
@@ -31,7 +33,9 @@ model:
     kernel: 7, dropout: 0}
   decoder: {layers: 1, feed_forward: 32, dropout: 0}
   spec_augment: {frequency_masks: 0, time_masks_per_second: 0}
-  ctc_weight: 0.8
+  transducer: {width: 16}
+  ctc_weight: 0.5
+  transducer_weight: 0.3
 training: {epochs: 14, batch_seconds: 10, learning_rate: 0.01}
 """
 
@@ -65,13 +69,26 @@ def trained(tmp_path_factory):
 @pytest.fixture(scope="module")
 def exported(trained):
     run_script("steps/export.py", trained / "exp", trained / "onnx")
+    run_script("steps/export.py", trained / "exp", trained / "onnx_ctc", "--head", "ctc")
     return trained / "onnx"
 
 
-@pytest.fixture(scope="module", params=["exp", "onnx"])
+@pytest.fixture(scope="module", params=["ctc", "rescoring", "joint", "transducer", "onnx", "onnx_ctc"])
 def recogniser(request, trained):
-    folder = request.getfixturevalue("exported") if request.param == "onnx" else trained / "exp"
-    return find_model(str(folder)).load(SearchSettings())
+    if request.param.startswith("onnx"):
+        return find_model(str(request.getfixturevalue("exported").with_name(request.param))).load(SearchSettings())
+    return find_model(str(trained / "exp")).load(SearchSettings(search=request.param))
+
+
+def batch(frames, targets):
+    """For any model: the fine units are the units."""
+    inputs = model_inputs([rng_for(count).standard_normal((count, 80)) for count in frames])
+    names = "targets", "target_lengths", "fine_targets", "fine_lengths"
+    return inputs | dict(zip(names, 2 * pad_targets(targets), strict=True))
+
+
+def heard(model, words, **settings):
+    return text_of(find_model(str(model)).load(SearchSettings(**settings))([Clip(beeps(words))])[0])
 
 
 @given(
@@ -89,41 +106,38 @@ def test_other_models_pieces_become_words():
     assert words == [("Good,", 0, 2), ("你", 3, 3), ("好。", 3, 4), ("OK", 5, 5), ("x", 7, 7)]
 
 
-@given(strategies.integers(0, 4), strategies.integers(0, 99))
-def test_a_wide_beam_gives_exact_sequence_probabilities(frames, seed):
-    probs = np.full((frames, 5), 1e-30)
-    probs[:, [0, 3, 4]] = rng_for(seed).dirichlet([3, 3, 3], frames)
-    truth = Counter()
-    for path in itertools.product([0, 3, 4], repeat=frames):
-        truth[tuple(token for token, _ in itertools.groupby(path) if token)] += math.prod(probs[range(frames), path])
-    found = prefix_beam_search(np.log(probs), 100)
-    assert {hypothesis.tokens: math.exp(hypothesis.log_prob) for hypothesis in found} == pytest.approx(dict(truth))
-    assert found[0].tokens == truth.most_common(1)[0][0]
-
-
 def test_turns_too_short_for_ctc_are_known():
-    assert not can_align(42, "一二三四五六七八九十百千") and can_align(42, "一二三四五六七八九")
-    assert not can_align(23, "哈哈哈哈") and can_align(23, "哈哈好哈")  # 23 feature frames leave five
-    assert not can_align(6, "")
+    plain = ModelSettings()
+    assert not can_align(42, "一二三四五六七八九十百千", plain) and can_align(42, "一二三四五六七八九", plain)
+    assert not can_align(23, "哈哈哈哈", plain) and can_align(23, "哈哈好哈", plain)  # 23 feature frames leave five
+    assert not can_align(6, "", plain)
+
+
+def test_fine_units_are_pinyin_phones_or_letters(tmp_path):
+    (tmp_path / "lexicon").write_text(";;; comment\ngo 1.0 G OW\nGO(2) G AH\n")
+    found = fine_units("重庆 GO ON 安", read_lexicon(tmp_path / "lexicon"))
+    assert found == ["ch", "ong2", "q", "ing4", "G", "OW", "o", "n", "an1"]
 
 
 @pytest.mark.parametrize("name", [path.name for path in sorted((ROOT / "conf" / "asr").glob("*.yaml"))])
-@pytest.mark.parametrize("targets", [[[], []], [[], [3, 3, 4]]])
-def test_every_configured_model_takes_a_step_even_on_empty_transcripts(name, targets):
-    model = AsrModel(9, load_settings(ROOT / "conf" / "asr" / name, AsrSettings).model)
-    features = [rng_for(frames).standard_normal((frames, 80)) for frames in (7, 60)]
+def test_every_configured_model_takes_a_step_even_on_empty_transcripts(name):
+    model = AsrModel(9, load_settings(ROOT / "conf" / "asr" / name, AsrSettings).model, 9)
     with torch.autocast("cpu", torch.bfloat16):
-        loss = model(*pad_features(features), *pad_targets(targets))["loss"]
+        loss = sum(model(**batch((7, 60), targets))["loss"] for targets in ([[], []], [[], [3, 3, 4]]))
     loss.backward()
     assert loss.isfinite() and all(parameter.grad.isfinite().all() for parameter in model.parameters())
 
 
-def test_a_batchs_losses_are_the_sum_of_its_examples(tmp_path):
-    model = AsrModel(9, load_settings(ROOT / "conf" / "asr" / "mini.yaml", AsrSettings).model).eval()
-    features, targets = [rng_for(frames).standard_normal((frames, 80)) for frames in (50, 800)], [[3], [4, 5, 5, 6, 7]]
-    together = model(*pad_features(features), *pad_targets(targets))
-    first, second = (model(*pad_features([f]), *pad_targets([t])) for f, t in zip(features, targets, strict=True))
-    torch.testing.assert_close(together, {name: first[name] + second[name] for name in first}, rtol=1e-4, atol=0)
+@pytest.mark.parametrize("name", ["mini", "small_m3", "small_m4", "small_transducer"])
+def test_a_batchs_losses_are_the_sum_of_its_examples(name):
+    torch.manual_seed(0)
+    model = AsrModel(9, load_settings(ROOT / "conf" / "asr" / f"{name}.yaml", AsrSettings).model, 9).eval()
+    for parameter in model.accent.parameters() if model.accent else ():
+        torch.nn.init.normal_(parameter, std=0.1)
+    frames, targets = (50, 800), ([3], [4, 5, 5, 6, 7])
+    first, second = (model(**batch([count], [own])) for count, own in zip(frames, targets, strict=True))
+    expected = {name: first[name] + second[name] for name in first}
+    torch.testing.assert_close(model(**batch(frames, targets)), expected, rtol=1e-4, atol=0)
 
 
 def test_training_counts_what_it_skips_and_is_not_repeated(trained):
@@ -136,14 +150,65 @@ def test_training_counts_what_it_skips_and_is_not_repeated(trained):
     assert "exp is up to date" in again.stderr
 
 
-def test_training_can_start_from_a_model(trained, tmp_path):
-    (tmp_path / "idle.yaml").write_text(TINY.replace("epochs: 14", "epochs: 1").replace("0.01", "1e-9"))
-    features = [trained / "exp.features" / name for name in ("train1", "dev")]
+def test_fine_tuning_keeps_what_was_learned_and_adds_new_words(trained, tmp_path):
+    make_data_dir(tmp_path / "own", beeps(["GO", "GO"])[None], [Turn("A", 0, 12800)], text="BEEP 中")
+    (tmp_path / "idle.yaml").write_text("training: {epochs: 1, learning_rate: 1e-9}")
     run_script(
-        "steps/train_asr.py", "--conf", tmp_path / "idle.yaml", "--init", trained / "exp", *features, tmp_path / "exp"
+        "steps/train_asr.py", "--conf", "idle.yaml", "--init", trained / "exp", "own", "own", "exp", cwd=tmp_path
     )
-    (pieces,) = find_model(str(tmp_path / "exp")).load(SearchSettings())([Clip(beeps(["GO", "左"]))])
-    assert text_of(pieces) == "GO左"
+    assert Experiment(tmp_path / "exp").tokens.symbols == [*Experiment(trained / "exp").tokens.symbols, "▁BEEP", "中"]
+    assert heard(tmp_path / "exp", ["GO", "左"]) == heard(tmp_path / "exp", ["GO", "左"], search="joint") == "GO左"
+
+
+def test_accent_asr_on_a_tuned_ssl_model_needs_nothing_else_to_decode(trained, speaker_models, tmp_path):
+    parts = [shutil.copytree(speaker_models / name, tmp_path / name) for name in ("ecapa", "tiny_ssl")]
+    model = "model:\n  accent: {enabled: true}\n  ssl: {frozen: false}"
+    (tmp_path / "conf.yaml").write_text(TINY.replace("model:", model).replace("epochs: 14", "epochs: 8"))
+    options = (
+        "--nj",
+        "1",
+        "--conf",
+        "conf.yaml",
+        "--ssl",
+        "tiny_ssl",
+        trained / "exp.features" / "train1",
+        trained / "exp.features" / "dev",
+    )
+    assert (
+        "window: povey"
+        in run_script(
+            "steps/train_asr.py", "--speaker", speaker_models / "ivector", *options, "exp", cwd=tmp_path, fails=True
+        ).stderr
+    )
+    run_script("steps/train_asr.py", "--speaker", "ecapa", *options, "exp", cwd=tmp_path)
+    for folder in parts:
+        shutil.rmtree(folder)
+    recogniser = find_model(str(tmp_path / "exp")).load(SearchSettings(search="ctc"))
+    short, long = Clip(beeps(["右", "GO"])), Clip(beeps(["STOP"] * 20))
+    assert (
+        text_of(recogniser([short])[0]) == "右GO"
+        and recogniser([short, long])[0][0].words == recogniser([short])[0][0].words
+    )
+    assert "uo3" in Experiment(tmp_path / "exp").fine_tokens.symbols and recogniser.model.accent.speaker
+
+
+@pytest.mark.parametrize("search", ["rescoring", "joint", "transducer"])
+def test_hot_words_and_a_language_model_steer_every_search(trained, tmp_path, search):
+    (tmp_path / "hot").write_text("go, stop\n")
+    (tmp_path / "lm").write_text("\\1-grams:\n-0.1 </s>\n-0.1 GO\n-9 STOP\n-1 左\n-1 右\n\\end\\\n")
+    assert heard(trained / "exp", ["GO", "STOP"], search=search) == "GO STOP"
+    assert "STOP" not in heard(trained / "exp", ["GO", "STOP"], search=search, lm=str(tmp_path / "lm"), lm_weight=2)
+    both = {"lm": str(tmp_path / "lm"), "lm_weight": 1.5, "hot_words": str(tmp_path / "hot"), "hot_word_bonus": 15.5}
+    assert heard(trained / "exp", ["GO", "STOP"], search=search, **both).startswith("GO STOP")
+
+
+def test_guides_that_do_not_fit_the_model_are_reported(trained, tmp_path):
+    (tmp_path / "hot").write_text("go\nBerlin\n")
+    run_script("steps/decode.py", "--hot-words", "hot", trained / "exp", trained / "dev", "out", cwd=tmp_path)
+    assert "hot:2: the model has no unit for BERLIN" in (tmp_path / "out" / "skipped.txt").read_text()
+    (tmp_path / "lm").write_text("\\1-grams:\n-1 ▁\n-1 G\n\\end\\\n")
+    with pytest.raises(InputError, match="--units words"):
+        heard(trained / "exp", ["GO"], lm=str(tmp_path / "lm"))
 
 
 def test_a_moved_model_decodes_in_session_times(trained, tmp_path):
@@ -184,11 +249,22 @@ def test_a_clip_reads_the_same_alone_and_in_a_batch(recogniser):
 
 
 def test_sherpa_onnx_gives_our_text_from_the_export(trained, exported):
-    for model in ("exp", "onnx"):
-        run_script("steps/decode.py", trained / model, trained / "dev", trained / f"decode_{model}", "--nj", "1")
-    ours, theirs = (read_kaldi_text(trained / f"decode_{model}" / "text") for model in ("exp", "onnx"))
-    assert ours == theirs and all(ours.values())
-    assert str(ROOT).encode() not in (exported / "model.onnx").read_bytes()
+    quantised = shutil.copytree(exported, trained / "int8", ignore=shutil.ignore_patterns("*r.onnx"))
+    clips = [Clip(recording.load_turn(turn)) for recording, turn in DataDir(trained / "dev").recorded_turns()]
+    models = [find_model(str(own)).load(SearchSettings(beam=1)) for own in (trained / "exp", exported, quantised)]
+    ours, *theirs = (list(map(text_of, model(clips))) for model in models)
+    assert theirs == [ours, ours] and all(ours)
+    assert not any(str(ROOT).encode() in file.read_bytes() for file in exported.glob("*.onnx"))
+
+
+def test_exported_data_feeds_icefalls_dataset(trained, tmp_path):
+    run_script("steps/export.py", trained / "dev", tmp_path / "out")
+    cuts = lhotse.load_manifest_lazy(tmp_path / "out" / "cuts.jsonl.gz")
+    found = lhotse.dataset.K2SpeechRecognitionDataset()[
+        next(iter(lhotse.dataset.SimpleCutSampler(cuts, max_duration=99)))
+    ]
+    assert sorted(found["supervisions"]["text"]) == sorted(turn.text for turn in DataDir(trained / "dev").turns())
+    assert found["inputs"].shape == (10, found["supervisions"]["num_frames"].max(), 80)
 
 
 def test_what_is_no_model_is_refused(trained, tmp_path):

@@ -5,6 +5,7 @@ from start_run import RecipeSettings
 from cabintalk.asr.settings import AsrSettings
 from cabintalk.config import load_settings, save_settings
 from cabintalk.errors import InputError
+from cabintalk.frontend.settings import EnhanceSettings, WpeSettings
 
 
 @pytest.mark.parametrize(
@@ -44,3 +45,13 @@ def test_recipe_settings_survive_saving(tmp_path, name):
     settings = load_settings(ROOT / "conf" / f"{name}.yaml", RecipeSettings)
     save_settings(tmp_path / "saved.yaml", settings)
     assert load_settings(tmp_path / "saved.yaml", RecipeSettings) == settings != RecipeSettings()
+
+
+def test_a_base_fills_in_at_any_depth_and_a_circle_is_refused(tmp_path):
+    (tmp_path / "a.yaml").write_text("{gss: {dry_wpe: {delay: 3}, stride: 2}, block: 30}")
+    (tmp_path / "b.yaml").write_text("{base: a.yaml, gss: {dry_wpe: {stride: 9}}}")
+    found = load_settings(tmp_path / "b.yaml", EnhanceSettings, **{"gss.stride": 5})
+    assert (found.block, found.gss.stride, found.gss.dry_wpe) == (30, 5, WpeSettings(taps=4, delay=3, stride=9))
+    (tmp_path / "a.yaml").write_text("base: b.yaml")
+    with pytest.raises(InputError, match="its own `base`"):
+        load_settings(tmp_path / "b.yaml", EnhanceSettings)

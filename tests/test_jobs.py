@@ -79,6 +79,7 @@ def test_a_folder_that_no_step_made_is_refused(tmp_path, name):
         squares(tmp_path, tmp_path / "out")
     assert (tmp_path / name / "thesis").exists()
     squares(tmp_path, tmp_path / "out", RunOptions(overwrite=True))
+    assert (tmp_path / "out.old-1" / "thesis").exists()
     with pytest.raises(InputError, match="holds the output of squares"):
         squares(tmp_path, tmp_path / "out", name="cubes")
 
@@ -162,7 +163,9 @@ def test_stopping_run_py_stops_its_jobs(tmp_path):
     assert run.returncode == 130 and (tmp_path / "stopped").exists()
 
 
-SCRIPTS = sorted(path for folder in ("steps", "utils", "local") for path in (ROOT / folder).glob("*.py"))
+SCRIPTS = sorted(
+    path for folder in ("steps", "utils", "local", "egs/cnceleb/local") for path in (ROOT / folder).glob("*.py")
+)
 
 
 @pytest.mark.parametrize(

@@ -3,24 +3,20 @@ import os
 import re
 import shutil
 import subprocess
-import sys
-import zipfile
+import sysconfig
+import venv
 
 import pytest
-from helpers import ROOT, run_script
+from helpers import ROOT, TINY_RECIPE, run_script, spoken_cabin
+from start_run import ACCENT_MODELS, RecipeSettings, with_later_stages
 
-TINY = """
-asr:
-  model:
-    encoder: {front_channels: 4, width: 16, layers: 1, heads: 2, feed_forward: 16, gating_units: 16, kernel: 3}
-    decoder: {layers: 1, feed_forward: 16}
-  training: {epochs: 1}
-"""
+from cabintalk.config import load_settings
+from cabintalk.data.audio import RATE, write_audio
 
 
 def results(work):
     found = json.loads((work / "results.json").read_text())
-    return found["data"], {(row["system"], row["set"]): row for row in found["results"]}
+    return found["data"], {(row["system"], row["set"], row["metric"]): row for row in found["results"]}
 
 
 @pytest.mark.parametrize(
@@ -45,25 +41,50 @@ def test_an_environment_without_the_package_is_left_alone(tmp_path):
     assert "pip install -e" in error and not list(tmp_path.iterdir())
 
 
-def test_a_corpus_as_the_challenge_released_it(stand_in, tmp_path):
-    """Dev is scored; eval has no references, and gets a submission file."""
-    corpus, work = shutil.copytree(stand_in, tmp_path / "语料 库"), tmp_path / "工作 $dir"
+@pytest.fixture
+def released(stand_in, tmp_path):
+    """Options for a corpus as the challenge released it: neither evaluation set has references."""
+    corpus = shutil.copytree(stand_in, tmp_path / "语料 库")
     for grid in corpus.glob("eval_track1/*/*.TextGrid"):
         grid.write_text(re.sub(r'text = ".+"', 'text = "*"', grid.read_text()))
-        grid.with_suffix(".wav").unlink()
-    (tmp_path / "tiny.yaml").write_text(TINY)
-    command = "run.sh", "--corpus", corpus, "--work", work, "--conf", tmp_path / "tiny.yaml"
-    table = run_script(*command).stdout
-    kind, rows = results(work)
-    assert kind == "simulated" and set(rows) == {(system, "dev") for system in ("headset", "seat-mic", "iva", "gss")}
+    for file in (*corpus.glob("eval_track1/*/DA*.wav"), *corpus.glob("eval_track2/*/DA*")):
+        file.unlink()
+    (tmp_path / "tiny.yaml").write_text(TINY_RECIPE)
+    return "--corpus", corpus, "--work", tmp_path / "工作 $dir", "--conf", tmp_path / "tiny.yaml"
+
+
+def scores_again(work, rows):
     for row in rows.values():
         again = json.loads(run_script("steps/score.py", row["metric"], work / row["ref"], work / row["hyp"]).stdout)
-        assert again.items() <= row.items() and row["metric"] == "cer" and f"{row['percent']:.1f} [" in table
-    lines = (work / "submission" / "track1" / "submission.txt").read_text().splitlines()
-    assert len(lines) == 12 and all(re.fullmatch(r"P\d{4}_00\d_\d{6}-\d{6}( \S+)?", line) for line in lines)
+        assert again.items() <= row.items()
+
+
+def submitted(work, track):
+    lines = (work / "submission" / f"track{track}" / "submission.txt").read_text().splitlines()
+    assert all(re.fullmatch(r"P\d{4}_00\d_\d{6}-\d{6}( \S+)?", line) for line in lines) and lines == sorted(lines)
+    return lines
+
+
+def test_dev_is_scored_and_eval_gets_a_submission(released):
+    command, work = ("run.sh", *released, "--stop-stage", "4"), released[3]
+    table = run_script(*command).stdout
+    kind, rows = results(work)
+    assert kind == "simulated" and set(rows) == {
+        (own, "dev", "cer") for own in ("headset", "seat-mic", "iva", "M0", "gss")
+    }
+    assert all(f"{row['percent']:.1f} [" in table for row in rows.values()) and len(submitted(work, 1)) == 12
+    scores_again(work, rows)
     steps = [line for line in run_script(*command).stderr.splitlines() if not line.startswith("==")]
     assert len(steps) > 30 and all(line.endswith("is up to date") for line in steps)
     assert "belongs to a run with --corpus" in run_script("run.sh", "--work", work, fails=True).stderr
+
+
+def test_every_recipe_file_gives_each_model_the_papers_parts():
+    for size in ("mini", "speech", "full"):
+        settings = with_later_stages(load_settings(ROOT / "conf" / f"{size}.yaml", RecipeSettings))
+        models = {name: getattr(settings, name).model for name in ACCENT_MODELS}
+        assert {name: (own.encoder.front, own.encoder.backbone) for name, own in models.items()} == ACCENT_MODELS
+        assert all(own.accent.enabled for own in models.values()) and settings.transducer.model.transducer_weight
 
 
 def test_dev_alone_points_to_a_pretrained_model(stand_in, tmp_path):
@@ -73,29 +94,53 @@ def test_dev_alone_points_to_a_pretrained_model(stand_in, tmp_path):
 
 
 @pytest.mark.slow
-def test_dev_alone_is_scored_with_a_pretrained_model(stand_in, tmp_path):
-    shutil.copytree(stand_in / "dev", tmp_path / "AISHELL-5" / "Dev")
-    options = "--corpus", "AISHELL-5", "--work", "work", "--model", "whisper-tiny", "--sessions", "1"
-    run_script("run.sh", *options, cwd=tmp_path)
-    _, rows = results(tmp_path / "work")
-    assert {key: row["utterances"] for key, row in rows.items()} == {("seat-mic", "dev"): 6, ("gss", "dev"): 6}
-
-
-@pytest.mark.slow
-def test_the_default_run_learns_and_gss_helps(tmp_path):
+def test_the_default_run_learns_at_every_stage(tmp_path):
     run_script("run.sh", "--work", tmp_path)
     kind, rows = results(tmp_path)
-    assert kind == "synthetic" and len(rows) == 8
     for name in ("dev", "eval"):
-        assert rows["headset", name]["percent"] < 15
-        assert rows["gss", name]["percent"] < 0.8 * rows["seat-mic", name]["percent"]
+        rate = {(system, metric): row["percent"] for (system, own, metric), row in rows.items() if own == name}
+        assert all(rate[system, "cer"] < 15 for system in ("headset", "M1", "M2", "M3", "M4", "M5", "transducer"))
+        assert rate["gss", "cer"] < 0.8 * rate["seat-mic", "cer"] and rate["M6", "cer"] < rate["M0", "cer"]
+        assert rate["ts-vad", "der"] < rate["clustering", "der"] < rate["M0", "der"]
+        assert rate["M6", "cpcer"] < min(10, rate["M0", "cpcer"])
+    scores_again(tmp_path, {key: row for key, row in rows.items() if key[0] in ("M6", "ts-vad")})
+    assert kind == "synthetic" and len(submitted(tmp_path, 2)) > 100 and (tmp_path / "report.html").exists()
+    (tmp_path / "beam.yaml").write_text(f"{{base: '{ROOT}/conf/mini.yaml', decode: {{beam: 2}}}}")
+    again = run_script("run.sh", "--work", tmp_path, "--conf", tmp_path / "beam.yaml", "--stop-stage", "6").stderr
+    assert "dev_M5: " in again and "training " not in again
 
 
 @pytest.mark.slow
-def test_the_wheel_holds_the_whole_library(tmp_path):
-    shutil.copytree(ROOT / "cabintalk", tmp_path / "source" / "cabintalk")
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, tmp_path / "source")
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source"], cwd=tmp_path, check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        assert {str(path.relative_to(ROOT)) for path in (ROOT / "cabintalk").rglob("*.py")} < set(wheel.namelist())
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_package_transcribes_and_hands_out_the_recipes(released, tmp_path, source):
+    """The new environment borrows this one's dependencies, but not its editable cabintalk."""
+    files = subprocess.check_output(
+        ["git", "ls-files", "--cached", "--others", "--exclude-standard"], cwd=ROOT, text=True
+    )
+    for name in (name for name in files.splitlines() if (ROOT / name).exists()):
+        (tmp_path / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, tmp_path / "source" / name)
+    venv.create(tmp_path / "env", symlinks=True)
+    packages = next(tmp_path.glob("env/lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    pip, cabintalk = (str(tmp_path / "env/bin/python3"), "-m", "pip", "--quiet"), str(tmp_path / "env/bin/cabintalk")
+    if source == "wheel":
+        run_script(*pip, "wheel", "--no-deps", "./source", cwd=tmp_path)
+    else:
+        commit = "git init -q && git add . && git -c user.name=test -c user.email=test@localhost commit -qm all"
+        subprocess.run(commit, shell=True, cwd=tmp_path / "source", check=True)
+    package = next(tmp_path.glob("*.whl"), f"git+{(tmp_path / 'source').as_uri()}")
+    run_script(*pip, "install", "--no-deps", "--ignore-installed", package)
+    shutil.rmtree(tmp_path / "source")
+    write_audio(tmp_path / "drive.wav", spoken_cabin(2)[0].far[:, : 9 * RATE])
+    run_script(cabintalk, "transcribe", "drive.wav", "--out", "out", "--model", "whisper-tiny", cwd=tmp_path)
+    assert "window" in (tmp_path / "out" / "transcript.html").read_text().lower()
+    run_script(cabintalk, "init", tmp_path / "my recipes")
+    assert "not an empty folder" in run_script(cabintalk, "init", tmp_path / "my recipes", fails=True).stderr
+    plain = {name: value for name, value in os.environ.items() if name != "CABINTALK_ENV"}
+    stop = "10" if source == "wheel" else "1"
+    run_script(str(tmp_path / "my recipes" / "run.sh"), *released, "--stop-stage", stop, env=plain, cwd=tmp_path)
+    assert (released[3] / "data" / "eval_track2_far").is_dir()
+    if source == "wheel":
+        assert {own for _, own, _ in results(released[3])[1]} == {"dev"} and len(submitted(released[3], 1)) == 12
+        submitted(released[3], 2)

@@ -9,10 +9,11 @@ from helpers import cabin, run_script
 from hypothesis import given, strategies
 from pyroomacoustics.experimental import measure_rt60
 from scipy import signal
-from stand_in_plan import CorpusSettings, divide_speakers, plan_sessions
+from stand_in_plan import CorpusSettings, plan_sessions
 
 from cabintalk.data.audio import RATE, read_audio
 from cabintalk.data.augment import power
+from cabintalk.data.splits import divide_speakers
 from cabintalk.data.table import Utterance, read_table
 from cabintalk.errors import InputError
 from cabintalk.seeding import rng_for
@@ -79,10 +80,10 @@ def test_splits_share_no_speaker_and_use_each_utterance_once_a_scene():
 
 
 def test_a_split_column_is_followed():
-    groups = divide_speakers(utterances(25, lambda s: "test" if s < 5 else "train"), CorpusSettings(), Path())
+    groups = divide_speakers(utterances(25, lambda s: "test" if s < 5 else "train"), Path(), 0, 0.1)
     assert set(groups["eval"]) == {f"S{s}" for s in range(5)} and len(groups["dev"]) == 3
     with pytest.raises(InputError, match="none for training"):
-        divide_speakers(utterances(2), CorpusSettings(), Path())
+        divide_speakers(utterances(2), Path(), 0)
 
 
 def test_accents_substitute_pinyin():

@@ -1,15 +1,21 @@
 import json
 import os
+import signal
+import socket
 import subprocess
+import sys
 
 import pytest
 import torch
 from helpers import ROOT
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from toy_training import Toy, collate, train
+from toy_training import Numbers, Toy, collate, train
 
 from cabintalk.errors import InputError
+from cabintalk.training.hardware import World
 from cabintalk.training.launch import training_resources
+from cabintalk.training.settings import TrainingSettings
+from cabintalk.training.trainer import Trainer, learning_rate
 from cabintalk.training.weights import load_weights, take_matching
 
 
@@ -45,7 +51,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stop_after)
 
 
 def test_two_ranks_equal_one_that_accumulates(tmp_path):
-    command = [*training_resources(cores=2, gpus=2).python, ROOT / "tests" / "toy_training.py", tmp_path]
+    command = [*training_resources(2, 2, TrainingSettings()).python, ROOT / "tests" / "toy_training.py", tmp_path]
     subprocess.run(command, check=True, timeout=120, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
     weights, dev, _ = train(tmp_path / "one", batches_per_update=2)
     for rank in (0, 1):
@@ -82,3 +88,54 @@ def test_initial_weights_are_taken_where_they_fit():
 def test_a_gradient_that_is_not_finite_stops_the_run(tmp_path):
     with pytest.raises(InputError, match="not finite at batch 1 of epoch 1"):
         train(tmp_path, lambda numbers: {"x": collate(numbers)["x"] * torch.nan})
+    names = (tmp_path / "not-finite" / "batch-1.txt").read_text().split()
+    assert list(map(int, names)) == next(Numbers(14).epoch(0))
+    assert load_weights(tmp_path / "not-finite" / "batch-1.safetensors")["x"].isnan().all()
+
+
+def test_sigterm_saves_the_update_in_hand(tmp_path):
+    seen = []
+
+    def stopping(numbers):
+        seen.append(numbers)
+        if len(seen) == 3:
+            signal.raise_signal(signal.SIGTERM)
+        return collate(numbers)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "pieces", stopping)
+    torch.testing.assert_close(train(tmp_path / "pieces", stopping)[0], train(tmp_path / "whole")[0], atol=0, rtol=0)
+    assert sum(len(numbers) > 1 for numbers in seen) == 10
+
+
+def test_the_largest_batch_is_tried_first_and_teaches_nothing(tmp_path):
+    def fit(folder, load, largest):
+        trainer = Trainer(Toy(), load, TrainingSettings(epochs=1), folder, folder, World(torch.device("cpu")))
+        return trainer.fit(Numbers(14), largest=largest)
+
+    def cramped(numbers):
+        assert len(numbers) == 9
+        raise torch.OutOfMemoryError
+
+    torch.testing.assert_close(fit(tmp_path / "a", collate, range(9)), fit(tmp_path / "b", collate, ()), atol=0, rtol=0)
+    with pytest.raises(InputError, match="lower `batch_seconds`"):
+        fit(tmp_path / "c", cramped, range(9))
+
+
+def test_one_cycle_rises_and_falls_along_cosines():
+    settings = TrainingSettings(learning_rate=2, warmup=0.3, schedule="one-cycle")
+    rates = [learning_rate(done, settings) for done in (0, 0.1, 0.3, 0.65, 1)]
+    assert rates == pytest.approx([0, 0.5, 2, 1, 0])
+
+
+def test_two_nodes_meet_through_the_launchers_variables(tmp_path):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        meeting = {"PET_RDZV_ENDPOINT": f"127.0.0.1:{probe.getsockname()[1]}", "PET_LOCAL_ADDR": "127.0.0.1"}
+    environment = os.environ | meeting | {"PET_NNODES": "2", "PET_NPROC_PER_NODE": "1", "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-m", "cabintalk.training.torchrun", "2", ROOT / "tests" / "toy_training.py", tmp_path]
+    nodes = [subprocess.Popen(command, env=environment) for _ in range(2)]
+    assert [node.wait(120) for node in nodes] == [0, 0]
+    torch.testing.assert_close(
+        load_weights(tmp_path / "1.safetensors"), train(tmp_path / "one", batches_per_update=2)[0]
+    )

@@ -106,7 +106,7 @@ def survey(sources: Sequence[Source], settings: AsrSettings, lexicon: Lexicon, t
             return f"is too short, at {cut.duration:.2f} s, for its transcript"
         return None
 
-    sizes, found, fine, seconds, skipped = [], set(), set(), 0.0, []
+    sizes, found, fine, seconds, skipped = [], set(), set[str](), 0.0, []
     longest: list[Cut] = []
     for source in sources:
         sizes.append(0)

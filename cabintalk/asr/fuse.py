@@ -90,7 +90,7 @@ def _split(word: TimedWord) -> list[TimedWord]:
     if (tokens := voting_tokens(word.text)) == [word.text]:
         return [word]
     edges = np.linspace(word.start, word.end, len(tokens) + 1).round(3).tolist()
-    return [TimedWord(token, *edges[at : at + 2], word.confidence) for at, token in enumerate(tokens)]
+    return [TimedWord(token, edges[at], edges[at + 1], word.confidence) for at, token in enumerate(tokens)]
 
 
 def _tuned(utterances: dict[str, list[list[TimedWord]]], source: Path, start: FusionSettings) -> FusionSettings:

@@ -25,8 +25,8 @@ def rescore(
 ) -> list[list[Hypothesis]]:
     """CTC's N-best lists, ranked again with the decoder's log-probability of each entry."""
     width = max(map(len, lists))
-    targets = pad_targets([own[min(rank, len(own) - 1)].tokens for own in lists for rank in range(width)])
-    costs = head.costs(encoded, *(part.to(encoded.states.device) for part in targets)).view(-1, width).tolist()
+    targets, lengths = pad_targets([own[min(rank, len(own) - 1)].tokens for own in lists for rank in range(width)])
+    costs = head.costs(encoded, targets.to(encoded.lengths), lengths.to(encoded.lengths)).view(-1, width).tolist()
 
     def with_cost(own: Hypothesis, cost: float) -> Hypothesis:
         score = own.score - (1 - ctc_weight) * (own.parts["ctc"] + cost)

@@ -36,7 +36,7 @@ class PrefixTree:
         self._advance(slice(ROOT, ROOT + 1), [0], [EDGE])
 
     def extend(self, nodes: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-        children, fresh = self._children, []
+        children, fresh = self._children, list[tuple[int, int]]()
         keys = list(zip(nodes.tolist(), tokens.tolist(), strict=True))
         for key in keys:
             if key not in children:

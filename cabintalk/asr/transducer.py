@@ -68,7 +68,7 @@ class TransducerHead(Scheduled):
         states = functional.pad(encoded.states, (0, 0, 0, max(0, targets.shape[1] - encoded.states.shape[1])))
         history = functional.pad(functional.pad(targets, (1, 0), value=BLANK), (settings.context - 1, 0), value=-1)
         heard, predicted = self.project(states), self.predictor(history.unfold(1, settings.context, 1))
-        terms = self.acoustic(states).float(), self.linguistic(predicted).float()
+        acoustic, linguistic = self.acoustic(states).float(), self.linguistic(predicted).float()
         device, reduced = states.device.type, torch.is_autocast_enabled(states.device.type)
 
         def join(ranges: Tensor) -> Tensor:
@@ -77,8 +77,8 @@ class TransducerHead(Scheduled):
                 return self.joiner(heard[:, :, None], kept.unflatten(1, ranges.shape[1:])).float()
 
         with torch.autocast(device, enabled=False):
-            lengths = encoded.lengths.clamp(min=1), target_lengths
+            frames = encoded.lengths.maximum(target_lengths).clamp(min=1)  # a warp of time may leave too few
             options = settings.prune_range, settings.lm_only_scale, self.use_k2
-            simple, pruned = transducer_losses(*terms, join, targets, *lengths, *options)
+            simple, pruned = transducer_losses(acoustic, linguistic, join, targets, frames, target_lengths, *options)
         warm = self.ramp(0, settings.warmup)  # pruning follows the simple joiner, which must learn first
         return (1 - 0.5 * warm) * simple + (0.1 + 0.9 * warm) * pruned

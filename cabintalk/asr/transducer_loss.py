@@ -1,5 +1,6 @@
 """The pruned transducer loss (Kuang et al., 2022), by k2 or by our own recursion.
 
+A frame emits one symbol or a blank (k2's `modified` type), exactly as the searches and sherpa-onnx decode.
 This file imports nothing of ours and is valid in Python 3.9, so that it also runs beside k2's PyPI build.
 N counts clips, T frames, S symbols, V the vocabulary and R the symbols that pruning keeps in each frame.
 Blank is 0. A lattice is two tensors of log-probabilities: `blank` (N, S + 1, T) and `symbol` (N, S, T).
@@ -15,6 +16,8 @@ from torch.nn import functional
 
 # Finite, so that running sums along time can be subtracted again; float64 keeps the digits that matter.
 FORBIDDEN = -1e5
+UNREACHED = -1e9
+K2_OPTIONS = {"rnnt_type": "modified", "reduction": "sum"}
 
 
 def transducer_losses(
@@ -30,7 +33,8 @@ def transducer_losses(
 ) -> tuple[Tensor, Tensor]:
     """The simple loss and the pruned one, each summed over the batch.
 
-    `acoustic` (N, T, V) and `linguistic` (N, S + 1, V) are the simple joiner's two terms, with 1 <= S <= T.
+    `acoustic` (N, T, V) and `linguistic` (N, S + 1, V) are the simple joiner's two terms, with 1 <= S <= T, and no clip
+    has fewer `frames` than its `lengths` of symbols.
     `join` gives the real joiner's logits (N, T, R, V) for predictor positions (N, T, R).
     """
     if use_k2:
@@ -38,10 +42,10 @@ def transducer_losses(
 
         boundary = torch.stack([0 * lengths, 0 * lengths, lengths, frames], dim=1)
         simple, gradients = k2.rnnt_loss_smoothed(
-            linguistic, acoustic, symbols, 0, lm_only_scale, 0.0, boundary, reduction="sum", return_grad=True
+            linguistic, acoustic, symbols, 0, lm_only_scale, 0.0, boundary, return_grad=True, **K2_OPTIONS
         )
         ranges = k2.get_rnnt_prune_ranges(*gradients, boundary, prune_range)
-        return simple, k2.rnnt_loss_pruned(join(ranges), symbols, ranges, 0, boundary, reduction="sum")
+        return simple, k2.rnnt_loss_pruned(join(ranges), symbols, ranges, 0, boundary, **K2_OPTIONS)
     simple, *visits = _loss(*_simple_lattice(acoustic, linguistic, symbols, lm_only_scale), frames, lengths)
     ranges = _prune(visits[0], visits[1], frames, lengths, prune_range)
     return simple, _loss(*_pruned_lattice(join(ranges), ranges, symbols), frames, lengths)[0]
@@ -75,23 +79,23 @@ def _loss(blank: Tensor, symbol: Tensor, frames: Tensor, lengths: Tensor) -> tup
 
 def _visits(blank: Tensor, symbol: Tensor, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Forward and backward over nodes (S + 1, T + 1). Along time it is a running sum, so only symbols need a loop."""
-    count, rows, width = blank.shape
+    count, rows, _ = blank.shape
     clips = torch.arange(count, device=blank.device)
-    within = torch.arange(width + 1, device=blank.device) < frames[:, None, None]
-    symbol = functional.pad(symbol, (0, 1)).masked_fill(~within, FORBIDDEN)
     waited = functional.pad(blank.cumsum(2), (1, 0))
-    forward, backward = waited.clone(), torch.full_like(waited, 1e4 * FORBIDDEN)
+    forward, backward = waited.clone(), torch.full_like(waited, UNREACHED)
     backward[clips, lengths, frames] = 0
     for row in range(1, rows):
-        forward[:, row] += (forward[:, row - 1] + symbol[:, row - 1] - waited[:, row]).logcumsumexp(1)
+        entering = functional.pad(forward[:, row - 1, :-1] + symbol[:, row - 1], (1, 0), value=UNREACHED)
+        forward[:, row] += (entering - waited[:, row]).logcumsumexp(1)
     for row in reversed(range(rows)):
         leaving = backward[:, row]
         if row + 1 < rows:
-            leaving = torch.logaddexp(leaving, symbol[:, row] + backward[:, row + 1])
+            emitting = functional.pad(symbol[:, row] + backward[:, row + 1, 1:], (0, 1), value=UNREACHED)
+            leaving = torch.logaddexp(leaving, emitting)
         backward[:, row] = (leaving + waited[:, row]).flip(1).logcumsumexp(1).flip(1) - waited[:, row]
     totals = backward[:, 0, 0]
     forward -= totals[:, None, None]
-    by_symbol = (forward[:, :-1] + symbol + backward[:, 1:])[..., :-1]
+    by_symbol = forward[:, :-1, :-1] + symbol + backward[:, 1:, 1:]
     return totals, (forward[..., :-1] + blank + backward[..., 1:]).exp(), by_symbol.exp()
 
 
@@ -102,8 +106,7 @@ def _prune(by_blank: Tensor, by_symbol: Tensor, frames: Tensor, lengths: Tensor,
     starts = (held - functional.pad(by_symbol, (0, 0, 1, 0))[:, : held.shape[1]]).argmax(1)
     times = torch.arange(starts.shape[1], device=starts.device)
     starts = torch.where(times < frames[:, None] - 1, starts, (lengths[:, None] - size + 1).clamp(min=0))
-    fastest = (size - 1) * times
-    starts = fastest - _least_ahead(fastest - _least_ahead(starts)).clamp(min=0)
+    starts = times - _least_ahead(times - _least_ahead(starts)).clamp(min=0)  # never falling, and rising by 1 at most
     return starts[..., None] + torch.arange(size, device=starts.device)
 
 

@@ -81,7 +81,7 @@ class WhisperRecogniser(Recogniser):
         features = np.stack([log_mel(samples, self.model.n_mels) for samples in clips])
         return self.model.encode(ctranslate2.StorageView.from_array(features))
 
-    def _prompt(self, language: str) -> list[int]:
+    def _prompt(self, language: str) -> list[Any]:
         names = ["startoftranscript", *([language, "transcribe"] if self.model.is_multilingual else []), "notimestamps"]
         return [self.tokenizer.token_to_id(f"<|{name}|>") for name in names]
 

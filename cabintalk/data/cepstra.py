@@ -1,6 +1,7 @@
 """What Kaldi's speaker recipes do to MFCCs (frames, coefficients)."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 DELTA_REACH = 3  # frames on either side
 MEAN_WINDOW = 300  # frames
@@ -13,8 +14,7 @@ def with_deltas(features: np.ndarray) -> np.ndarray:
     weights = offsets / (offsets @ offsets)
 
     def slope(frames: np.ndarray) -> np.ndarray:
-        count = len(frames) - 2 * DELTA_REACH
-        return sum(weight * frames[first : first + count] for first, weight in enumerate(weights))
+        return np.einsum("tdk,k->td", sliding_window_view(frames, len(weights), axis=0), weights)
 
     slopes = slope(np.pad(features, ((2 * DELTA_REACH, 2 * DELTA_REACH), (0, 0)), "edge"))
     return np.hstack([features, slopes[DELTA_REACH:-DELTA_REACH], slope(slopes)])

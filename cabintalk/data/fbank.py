@@ -69,6 +69,7 @@ def _frames(samples: np.ndarray) -> np.ndarray:
 @functools.cache
 def _mel_filters(bands: int) -> np.ndarray:
     """(FFT bins, bands): triangles on the mel scale, times the power that the transform's scaling took away."""
-    centres, step = np.linspace(*np.log1p(np.array(BAND) / 700), bands + 2, retstep=True)
+    low, high = np.log1p(np.array(BAND) / 700)
+    centres, step = np.linspace(low, high, bands + 2, retstep=True)
     mels = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / RATE) / 700)
     return (np.maximum(0, 1 - np.abs(mels[:, None] - centres[1:-1]) / step) * FFT_SIZE**2).astype(np.float32)

@@ -66,7 +66,7 @@ def read_hypotheses(path: Path) -> dict[str, list[TimedWord]]:
 
 
 def read_ctm(path: Path) -> dict[str, list[TimedWord]]:
-    def parse(fields: list[str], _: int) -> tuple[str, TimedWord]:
+    def parse(fields: list[str], _number: int) -> tuple[str, TimedWord]:
         key, _, start, duration, text, *rest = fields
         confidence = _seconds(rest[0]) if rest and rest[0].upper().strip("<>") != "NA" else 1.0
         return key, TimedWord(text, _seconds(start), _seconds(start) + _seconds(duration), min(1.0, confidence))
@@ -109,7 +109,7 @@ def read_rttm(path: Path) -> list[Supervision]:
 def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
     """The spans of each session that are to be scored."""
 
-    def parse(fields: list[str], _: int) -> tuple[str, float, float]:
+    def parse(fields: list[str], _number: int) -> tuple[str, float, float]:
         session, _, start, end = fields
         return session, _seconds(start), _seconds(end)
 
@@ -146,7 +146,7 @@ def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _records(path: Path, parse: Callable[[list[str], int], Record], form: str) -> list[Record]:
     """NIST's formats, in which `;;` starts a comment. A title or header has no time in it, and is passed over."""
     records: list[Record] = []
-    faults, headings = Faults(), []
+    faults, headings = Faults(), list[str]()
     for number, fields in _lines(path):
         if not fields[0].startswith((";;", "#")):
             try:

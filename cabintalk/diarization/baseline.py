@@ -5,7 +5,7 @@ import numpy as np
 from cabintalk.diarization.first_pass import speech_cues
 from cabintalk.diarization.settings import Decision
 from cabintalk.diarization.turns import decide
-from cabintalk.diarization.vad import STFT, Microphones, hear
+from cabintalk.diarization.vad import Microphones, hear
 from cabintalk.frontend.blocks import Turn
 from cabintalk.frontend.separate import separate
 from cabintalk.frontend.settings import EnhanceSettings
@@ -19,8 +19,7 @@ def seat_activity(microphones: Microphones, speakers: int | None) -> tuple[np.nd
     """(seats, T) for those with most speech, and which they are."""
     scores = []
     for first, last in microphones.blocks():
-        audio, start = microphones.load(first, last), first * STFT.shift
-        played = microphones.references and microphones.references.load_available(start, start + audio.shape[1])
+        audio, played = microphones.load(first, last), microphones.played(first, last)
         seats = [Turn(str(seat), 0, audio.shape[1], seat) for seat in range(len(audio))]
         outputs = separate(audio, seats, EnhanceSettings(method="iva", block=300), played)
         scores.append([speech_cues(hear(own[None]))[0] for own in outputs])

@@ -87,7 +87,7 @@ def diarize_session(job: _Job, session: Session) -> _Found:
         activity, nearest = decide(evidence.cues[:, 0], settings.clustering), evidence.nearest
         if refiner and activity.any():
             activity = refiner(microphones, evidence, activity)
-    return _Found(_turns(microphones, activity, nearest), len(microphones.channels))
+    return _Found(as_turns(microphones, activity, nearest), len(microphones.channels))
 
 
 def find_turns(recording: Recording, references: Recording | None, settings: DiarizeSettings) -> list[Supervision]:
@@ -105,7 +105,7 @@ def _models(folder: Path, settings: DiarizeSettings) -> tuple[Voices, "Refiner |
     return voices, Refiner(folder, voices, settings)
 
 
-def _turns(microphones: Microphones, activity: np.ndarray, nearest: list[int]) -> list[Supervision]:
+def as_turns(microphones: Microphones, activity: np.ndarray, nearest: list[int]) -> list[Supervision]:
     """Speakers are numbered as they first talk, and carry their session's name, since no other session has them."""
     recording, turns = microphones.recording, []
     talking = sorted(np.flatnonzero(activity.any(1)).tolist(), key=lambda own: activity[own].argmax())

@@ -62,7 +62,7 @@ def _by_space(microphones: Microphones, settings: DiarizeSettings, voices: Voice
     people = np.unique(labels) if settings.speakers else _people(microphones, stretches, labels, talkers)
 
     def attribute(block: tuple[int, int]) -> np.ndarray:
-        return spatial.spatial_evidence(kept.pop(block, None) or microphones.hear(block), talkers)[people]
+        return spatial.spatial_evidence(kept.pop(block) if block in kept else microphones.hear(block), talkers)[people]
 
     return Evidence(np.concatenate(_each(attribute, blocks, threads), axis=2), [talkers.nearest[own] for own in people])
 

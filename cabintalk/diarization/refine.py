@@ -41,9 +41,8 @@ class Refiner:
         for first in range(0, frames, WINDOW):
             start, end = max(0, first - CONTEXT), min(frames, first + WINDOW + CONTEXT)
             times = np.arange(start, end + (end - start) % 2).clip(max=frames - 1)
-            inputs = (heard[:, times], embeddings, evidence.cues[..., times])
-            logits = self.network.logits(
-                *(torch.from_numpy(own[None]).float().to(self.device) for own in inputs), nearest
-            )
+            inputs = heard[:, times], embeddings, evidence.cues[..., times]
+            sound, voices, cues = (torch.from_numpy(own[None]).float().to(self.device) for own in inputs)
+            logits = self.network.logits(sound, voices, cues, nearest)
             parts.append(logits[0, :, first - start : min(frames, first + WINDOW) - start].sigmoid().cpu().numpy())
         return np.hstack(parts)

@@ -71,10 +71,13 @@ class Microphones:
         """The samples (D, samples) of these frames."""
         return self.recording.load(first * STFT.shift, min(last * STFT.shift, self.recording.length), self.channels)
 
+    def played(self, first: int, last: int) -> np.ndarray | None:
+        """What the loudspeakers played in them, if that is known."""
+        start, end = first * STFT.shift, min(last * STFT.shift, self.recording.length)
+        return fit_length(self.references.load_available(start, end), end - start) if self.references else None
+
     def hear(self, block: tuple[int, int]) -> Heard:
-        audio, start = self.load(*block), block[0] * STFT.shift
-        played = self.references.load_available(start, start + audio.shape[1]) if self.references else None
-        return hear(audio, None if played is None else fit_length(played, audio.shape[1]))
+        return hear(self.load(*block), self.played(*block))
 
 
 def hear(audio: np.ndarray, references: np.ndarray | None = None) -> Heard:

@@ -50,7 +50,7 @@ class SlurmSettings(Settings, frozen=True):
 
 def run_on_slurm(launch: Launch, conf: Path | None) -> None:
     """Run every job to its end, then raise if any did not complete. An interrupt cancels them all."""
-    settings, states = load_settings(conf, SlurmSettings), {}
+    settings, states = load_settings(conf, SlurmSettings), dict[Path, str]()
     for job in launch.jobs:
         job.start_log()
     for first in range(0, len(launch.jobs), settings.largest_array):
@@ -137,7 +137,7 @@ def batch_script(jobs: Sequence[Job], launch: Launch, nodes: int) -> str:
 
 def _ended(listing: str, jobs: Sequence[Job]) -> dict[int, str]:
     """By place in the array. Slurm forgets jobs after some minutes, and then the log tells."""
-    states = {}
+    states: dict[int, str] = {}
     for places, state in (line.split() for line in listing.splitlines() if line.strip()):
         for first, last in re.findall(r"(\d+)(?:-(\d+))?", places.split("%")[0]):  # tasks that never ran stay a range
             states |= dict.fromkeys(range(int(first), int(last or first) + 1), state)

@@ -79,7 +79,7 @@ def transcribe(
         enhance(whole if turns else found, separated, load_settings(None, EnhanceSettings, device=device), options)
         decode(model, separated, decoded, search, options)
         segments = _segments(separated, decoded, workspace.dir)
-        _write_transcripts(workspace.dir, recording, segments)
+        write_transcripts(workspace.dir, recording, segments)
         digests = {own.name: digest(own) for own in sorted(workspace.dir.glob("transcript.[js]*"))}
         paths, played_paths = ([str(file.absolute()) for file in own] for own in (files, played))
         write_json(workspace.dir / ORIGIN, Origin(name, paths, played_paths, language, digests))
@@ -137,7 +137,7 @@ def _word_times(turn: Supervision, pieces: list[Piece]) -> list[WordTime]:
     ]
 
 
-def _write_transcripts(folder: Path, recording: Recording, segments: list[Segment]) -> None:
+def write_transcripts(folder: Path, recording: Recording, segments: list[Segment]) -> None:
     write_json(folder / "transcript.json", segments)
     write_lines(folder / "transcript.stm", (stm_line(own.as_turn(""), own.words) for own in segments))
     write_lines(folder / "transcript.srt", srt_lines(segments))

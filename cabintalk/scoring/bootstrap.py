@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,7 +50,7 @@ class SessionErrors:
     counts: np.ndarray  # (sessions, 1 + kinds): the reference's length, and the errors of each kind
     details: Mapping[str, object]
 
-    def summary(self) -> dict[str, object]:
+    def summary(self) -> dict[str, Any]:
         length, *errors = self.counts.sum(0).round(3).tolist()
         return {
             "metric": self.metric,

@@ -58,13 +58,8 @@ def score_der(
     if uem is not None and (unlisted := sorted(sessions.keys() - uem.keys())):
         log.warning("warning: %d sessions are not in the UEM, and not scored: %s", len(unlisted), " ".join(unlisted))
     counts = [
-        _count(
-            *([list(map(_span, own)) for own in side] for side in sides),
-            collar,
-            None if uem is None else uem.get(key, []),
-            regions,
-        )
-        for key, sides in sessions.items()
+        _count(_spans(own), _spans(theirs), collar, None if uem is None else uem.get(key, []), regions)
+        for key, (own, theirs) in sessions.items()
     ]
     if not any(own[0] for own in counts):
         raise InputError(f"{name} has no speech in the scored regions; check --uem, --collar and --regions")
@@ -72,8 +67,8 @@ def score_der(
     return SessionErrors("der", ("missed", "false_alarm", "confusion"), np.array(counts), details)
 
 
-def _span(turn: Supervision) -> tuple[float, float]:
-    return turn.session_start, turn.session_start + turn.duration
+def _spans(speakers: list[list[Supervision]]) -> list[Spans]:
+    return [[(turn.session_start, turn.session_start + turn.duration) for turn in own] for own in speakers]
 
 
 def _count(
