@@ -17,15 +17,15 @@ options="--model --sessions" model='' sessions=''
 start start_run.py --model "$model"
 
 # Data directories are named SPLIT_AUDIO. The baseline trains on three kinds of audio; iva is only decoded.
-trained_on=(train_near train_seat-mic train_gss)
+trained_on=(train_gss train_seat-mic train_near)
 decoded=({dev,eval_track1}_{near,seat-mic,iva,gss})
 [ -z "$model" ] || trained_on=() decoded=({dev,eval_track1}_{seat-mic,gss})
 exp=$work/exp decode=$work/decode settings=$work/conf
 
 # Those of the named splits that the corpus has.
 present() { for split; do [ ! -d "$data/${split}_far" ] || echo "$split"; done; }
-enhance() { enhance.py "${jobs[@]}" --conf "$settings/enhance.yaml" "$@"; }
-decode_queued() { run_queued decode.py "${lane_jobs[@]}" --conf "$settings/decode.yaml"; }
+enhance_queued() { launch_queued enhance.py --conf "$settings/enhance.yaml"; }
+decode_queued() { launch_queued decode.py --conf "$settings/decode.yaml"; }
 
 if begin 0 corpus && [ -z "$corpus" ]; then
   [ -n "$speech" ] || synthesize_speech.py "${jobs[@]}" --conf "$settings/speech.yaml" "$work/speech"
@@ -41,17 +41,15 @@ if begin 2 "front end"; then
   [ -d "$data" ] || fail "$data is missing; start from an earlier --stage"
   for name in ${trained_on[@]+"${trained_on[@]}"} "${decoded[@]}"; do
     far=$data/${name%_*}_far method=${name##*_}
-    if [ -d "$far" ] && [ "$method" != near ]; then
-      enhance --method "$method" "$far" "$data/$name"
-    fi
+    [ ! -d "$far" ] || [ "$method" = near ] || queue --method "$method" "$far" "$data/$name"
   done
+  enhance_queued
 fi
 
 if [ -z "$model" ] && begin 3 features; then
-  for name in "${trained_on[@]}"; do
-    make_features.py "${jobs[@]}" --conf "$settings/features.yaml" "$data/$name" "$work/fbank/$name"
-  done
-  make_features.py "${jobs[@]}" "$data/dev_gss" "$work/fbank/dev_gss"
+  for name in "${trained_on[@]}"; do queue --conf="$settings/features.yaml" "$data/$name" "$work/fbank/$name"; done
+  queue --speeds=1 "$data/dev_gss" "$work/fbank/dev_gss"
+  launch_queued make_features.py
 fi
 
 if begin 4 baseline; then
@@ -78,7 +76,7 @@ if [ -z "$model" ] && begin 6 Accent-ASR; then
       queue --conf "$settings/${pair%:*}.yaml" --init "$exp/${pair#*:}" \
         "$work"/fbank/train_{gss,near} "$work/fbank/dev_gss" "$exp/${pair%:*}"
     done
-    run_queued train_asr.py "${lane_jobs[@]}" "${given[@]}" --weights 1,0.3
+    launch_queued train_asr.py "${given[@]}" --weights 1,0.3
   done
   for split in $(present dev eval_track1); do
     for system in M{1..5} transducer; do queue "$exp/$system" "$data/${split}_gss" "$decode/${split}_$system"; done
@@ -99,36 +97,38 @@ fi
 
 if [ -z "$model" ] && begin 8 diarization; then
   [ -z "$tiny" ] || adapt_ssl.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/tiny_ssl.yaml" "$data/train_gss" "$exp/ssl"
-  for system in xvector ivector; do
-    train_speaker.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/$system.yaml" ${tiny:+--ssl "$exp/ssl"} \
-      "$data/train_gss" "$exp/$system"
-  done
+  for system in xvector ivector; do queue --conf "$settings/$system.yaml" "$data/train_gss" "$exp/$system"; done
+  launch_queued train_speaker.py --gpus "$gpus" ${tiny:+--ssl "$exp/ssl"}
   train_diarizer.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/ts_vad.yaml" --speaker="$exp/"{ivector,xvector} \
     "$data/train_far" "$data/dev_far" "$exp/ts_vad"
   for split in $(present dev eval_track2); do
-    for method in iva clustering ts-vad; do
-      out=$work/diarization/${split}_$method
-      diarize.py "${jobs[@]}" --conf "$settings/diarize.yaml" --method $method --model "$exp/ts_vad" "$data/${split}_far" "$out"
-      score_sessions.py --system "${method/iva/M0}" --set "${split%_track2}" "$data/${split}_far" "$out"
-    done
+    far=$data/${split}_far found=$work/diarization/$split
+    for method in iva ts-vad clustering; do queue --method $method "$far" "${found}_$method"; done
+    launch_queued diarize.py --conf "$settings/diarize.yaml" --model "$exp/ts_vad"
+    for method in iva ts-vad clustering; do queue --system "${method/iva/M0}" "$far" "${found}_$method"; done
+    run_queued score_sessions.py --set "${split%_track2}"
   done
 fi
 
 if [ -z "$model" ] && begin 9 "Track II"; then
   for split in $(present dev eval_track2); do
-    enhance --method iva "$work/diarization/${split}_iva" "$data/${split}_found_iva"
-    enhance "$work/diarization/${split}_ts-vad" "$data/${split}_found_gss"
-    enhance "$data/${split}_far" "$data/${split}_gss" # the true turns, if any, only to show what diarization costs
-    queue "$exp/baseline" "$data/${split}_found_iva" "$decode/${split}_found_M0"
-    for system in M{1..5}; do
-      for name in "$split" "${split}_found"; do queue "$exp/$system" "$data/${name}_gss" "$decode/${name}_$system"; done
+    far=$data/${split}_far found=${split}_found
+    queue --method iva "$work/diarization/${split}_iva" "$data/${found}_iva"
+    queue --method gss "$work/diarization/${split}_ts-vad" "$data/${found}_gss"
+    # The true turns, if there are any, only show what diarization costs. Dev's went through stage 7.
+    names=("$found")
+    [ "$split" = dev ] || { names+=("$split") && queue --method gss "$far" "$data/${split}_gss"; }
+    enhance_queued
+    queue "$exp/baseline" "$data/${found}_iva" "$decode/${found}_M0"
+    for name in "${names[@]}"; do
+      for system in M{1..5}; do queue "$exp/$system" "$data/${name}_gss" "$decode/${name}_$system"; done
     done
     decode_queued
-    [ "$split" = dev ] || fuse.py --like "$decode/dev_M6" "$decode/${split}_M"{1..6}
-    fuse.py --like "$decode/dev_M6" "$decode/${split}_found_M"{1..6}
-    score=(score_sessions.py --set "${split%_track2}" "$data/${split}_far")
-    "${score[@]}" "$decode/${split}_found_M0" --system M0
-    "${score[@]}" "$decode/${split}_found_M6" --system M6 --given "$decode/${split}_M6"
+    for name in "${names[@]}"; do queue "$decode/${name}_M"{1..6}; done
+    run_queued fuse.py --like "$decode/dev_M6"
+    score=(score_sessions.py --set "${split%_track2}" "$far")
+    "${score[@]}" "$decode/${found}_M0" --system M0
+    "${score[@]}" "$decode/${found}_M6" --system M6 --given "$decode/${split}_M6"
   done
 fi
 

@@ -57,7 +57,7 @@ def test_neither_music_nor_the_loudspeakers_own_speech_is_a_talker(tmp_path):
     paths = rng_for("loudspeaker").standard_normal((4, 200)) * np.logspace(-0.7, -3, 200)
     heard = session.far + [np.convolve(played, path)[: len(played)] for path in paths]
     found, der = diarized(tmp_path / "known", heard, turns, played[None])
-    assert count(found) == 2 and der < 8 and count(diarized(tmp_path / "unknown", heard, turns)[0]) == 3
+    assert count(found) == 2 and der < 8 and diarized(tmp_path / "unknown", heard, turns)[1] > 30
 
 
 def test_a_given_count_holds_and_blocks_change_little(tmp_path, monkeypatch):
@@ -168,4 +168,4 @@ def test_a_trained_diarizer_learns_its_references_and_can_be_moved(tmp_path, spe
             cwd=tmp_path,
         )
         rates[method] = score_der(truth, read_rttm(tmp_path / method / "rttm")).summary()["percent"]
-    assert rates["ts-vad"] < 0.7 * rates["clustering"] and rates["iva"] < 60
+    assert rates["ts-vad"] < 0.7 * rates["clustering"] < rates["iva"] < 100

@@ -40,6 +40,6 @@ for _ in {1..50}; do [ -S "$dir/munge" ] || sleep 0.1; done
 slurmctld -D >>"$dir/log" 2>&1 &
 slurmd -D >>"$dir/log" 2>&1 &
 is_up() { [ "$(sinfo --noheader --partition=main --format=%T 2>/dev/null)" = idle ]; }
-for _ in {1..60}; do is_up && break || sleep 0.5; done
+for _ in {1..60}; do if is_up; then break; else sleep 0.5; fi; done
 is_up || { tail -n 30 "$dir/log" >&2 && echo "with_slurm.sh: error: Slurm did not start" >&2 && exit 1; }
 "$@"

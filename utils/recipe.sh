@@ -17,13 +17,14 @@ $about
   --fetch           only set up, check every path and fetch every model, as on a login node
   --nj N            jobs for each step (default: one a core)
   --gpus N          GPUs to ask the launcher for in training
-  --lanes N         models that train side by side (default: one a core; one with --gpus; all on a cluster)
+  --lanes N         steps that run side by side (default: one a core, or one with --gpus; 16 on a cluster)
   --cmd CMD         the launcher and its options (default: see cmd.sh)"
 options="${options:-} --speech --corpus --conf --work --stage --stop-stage --nj --gpus --lanes --cmd --fetch"
 speech='' corpus='' conf='' work='' stage=0 stop_stage=10 nj='' gpus=0 lanes='' fetch=''
 # shellcheck source=utils/parse_options.sh
 . "$root/utils/parse_options.sh"
 
+[[ ${nj:-1}${lanes:-1} =~ ^[0-9]+$ && ${nj:-1} -gt 0 && ${lanes:-1} -gt 0 ]] || fail "--nj and --lanes take a number from 1 up"
 [ -z "$speech" ] || [ -z "$corpus" ] || fail "give --speech or --corpus, not both"
 size=${speech:+speech}${corpus:+full}
 : "${conf:=$recipe/conf/${size:-mini}.yaml}" "${work:=$recipe/work/${size:-mini}${model:+-pretrained}}"
@@ -56,22 +57,27 @@ begin() {
   [ "$stage" -le "$1" ] && [ "$1" -le "$stop_stage" ] && echo "== Stage $1: $2 (at $SECONDS s)" >&2
 }
 
+cores=${nj:-$(python3 -c 'from cabintalk.jobs.command import usable_cores; print(usable_cores())')}
+case ${cmd%% *} in
+  run.py | */run.py) is_local=yes ;;
+  *) is_local='' && : "${lanes:=16}" ;;
+esac
+[ "$gpus" = 0 ] || : "${lanes:=1}"
+: "${lanes:=$cores}"
+
 # Independent steps run side by side: each `queue` gives one its own arguments, as many as the others have, and
 # `run_queued COMMAND...` runs them.
-queued=()
+queued=() queued_each=1
 queue() { queued+=("$@") && queued_each=$#; }
 run_queued() {
   [ ${#queued[@]} = 0 ] || printf '%s\0' "${queued[@]}" | xargs -0 -n "$queued_each" -P "$lanes" "$@"
   queued=()
 }
 
-# Lanes on this machine share its cores, so each takes one.
-lane_jobs=("${jobs[@]}")
-case ${cmd%% *} in
-  run.py | */run.py)
-    [ "$gpus" = 0 ] || : "${lanes:=1}"
-    : "${lanes:=${nj:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}}"
-    [ "$lanes" = 1 ] || lane_jobs=(--cmd "$cmd" --nj 1)
-    ;;
-  *) : "${lanes:=16}" ;;
-esac
+# The same for steps that launch jobs. On this machine, those that run together share its cores.
+launch_queued() {
+  local together=$((${#queued[@]} / queued_each))
+  [ "$together" -le "$lanes" ] || together=$lanes
+  [ -n "$is_local" ] && [ "$together" -gt 0 ] || together=1
+  run_queued "$@" --cmd "$cmd" --nj $(((cores + together - 1) / together))
+}

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from cabintalk.diarization.first_pass import speech_cues
 from cabintalk.diarization.settings import Decision
+from cabintalk.diarization.silero import speech_probability
 from cabintalk.diarization.turns import decide
-from cabintalk.diarization.vad import Microphones, hear
+from cabintalk.diarization.vad import Microphones
 from cabintalk.frontend.blocks import Turn
 from cabintalk.frontend.separate import separate
 from cabintalk.frontend.settings import EnhanceSettings
 
 KEPT_SEATS = 2
-# Its own times. Its VAD is pyannote's; ours has a high onset, so as to pass over what leaks from other seats.
-RULE = Decision(onset=0.4, offset=0.1, rival=0.0, shortest_pause=0.3, shortest_turn=0.1, margin=0.1)
+# Its own thresholds and times, with Silero's VAD in place of pyannote's.
+RULE = Decision(smoothing=0, onset=0.95, offset=0.5, rival=0, shortest_pause=0.3, shortest_turn=0.1, margin=0)
 
 
 def seat_activity(microphones: Microphones, speakers: int | None) -> tuple[np.ndarray, list[int]]:
@@ -22,7 +22,7 @@ def seat_activity(microphones: Microphones, speakers: int | None) -> tuple[np.nd
         audio, played = microphones.load(first, last), microphones.played(first, last)
         seats = [Turn(str(seat), 0, audio.shape[1], seat) for seat in range(len(audio))]
         outputs = separate(audio, seats, EnhanceSettings(method="iva", block=300), played)
-        scores.append([speech_cues(hear(own[None]))[0] for own in outputs])
+        scores.append([speech_probability(own) for own in outputs])
     activity = decide(np.hstack(scores), RULE)
     kept = sorted(np.argsort(-activity.sum(1))[: speakers or KEPT_SEATS].tolist())
     return activity[kept], kept

@@ -27,16 +27,15 @@ if begin 2 training; then
   for system in "${systems[@]}"; do
     queue --conf "$work/conf/${system/-/_}.yaml" "$data/train" "$work/exp/$system"
   done
-  run_queued train_speaker.py "${lane_jobs[@]}" --gpus "$gpus" ${tiny:+--ssl "$work/exp/ssl"}
+  launch_queued train_speaker.py --gpus "$gpus" ${tiny:+--ssl "$work/exp/ssl"}
 fi
 
 if begin 3 embeddings; then
-  protocol=$(cat "$data/eval/protocol")
-  for system in "${systems[@]}"; do
-    extract=(extract_embeddings.py "${jobs[@]}" --device "$device" "$work/exp/$system")
-    "${extract[@]}" "$data/dev" "$work/embeddings/dev_$system"
-    "${extract[@]}" "$data/eval" "$work/embeddings/eval_$system" --enrolments "$data/eval/enrolments" --protocol "$protocol"
-  done
+  for system in "${systems[@]}"; do queue "$work/exp/$system" "$data/dev" "$work/embeddings/dev_$system"; done
+  launch_queued extract_embeddings.py --device "$device"
+  for system in "${systems[@]}"; do queue "$work/exp/$system" "$data/eval" "$work/embeddings/eval_$system"; done
+  launch_queued extract_embeddings.py --device "$device" \
+    --enrolments "$data/eval/enrolments" --protocol "$(cat "$data/eval/protocol")"
 fi
 
 if begin 4 trials; then
