@@ -30,7 +30,10 @@ from cabintalk.training.settings import TrainingSettings
 COLLAR = 0.25
 REPEATS = {"train": 2, "dev": 1, "eval": 2}
 TS_VAD = TsVadSettings(
-    width=48, batch_crops=8, training=TrainingSettings(epochs=12, learning_rate=0.004, precision="float32")
+    width=48,
+    voice_dropout=0.8,
+    batch_crops=8,
+    training=TrainingSettings(epochs=16, learning_rate=0.004, precision="float32"),
 )
 STEP = Path(__file__).resolve().parents[1] / "steps" / "diarize.py"
 

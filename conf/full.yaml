@@ -22,6 +22,6 @@ xvector:
   network: {channels: 512, pooled_channels: 1500, embedding: 256, stride: 1}
   training: *speakers
   backend: {lda: 100}
-ts_vad: {width: 256, batch_crops: 32, training: {epochs: 20, learning_rate: 0.001, loader_workers: 4}}
+ts_vad: {width: 256, voice_dropout: 0.3, batch_crops: 32, training: {epochs: 20, learning_rate: 0.001, loader_workers: 4}}
 decode:
   beam: 10

@@ -131,7 +131,7 @@ def test_ts_vad_takes_any_number_of_speakers_and_microphones_in_any_order():
     sound, voices, cues, nearest = (
         torch.randn(1, 3, 20, 24),
         torch.randn(1, 4, 5),
-        torch.rand(1, 4, 5, 20),
+        torch.rand(1, 4, 8, 20),
         torch.tensor([[0, 1, 2, 0]]),
     )
     turned = network.logits(sound.flip(1), voices.flip(1), cues.flip(1), 2 - nearest.flip(1))
@@ -169,3 +169,13 @@ def test_a_trained_diarizer_learns_its_references_and_can_be_moved(tmp_path, spe
         )
         rates[method] = score_der(truth, read_rttm(tmp_path / method / "rttm")).summary()["percent"]
     assert rates["ts-vad"] < 0.7 * rates["clustering"] < rates["iva"] < 100
+
+
+def test_embeddings_that_all_sound_alike_merge_no_talkers(tmp_path):
+    session, turns, _ = spoken_cabin(4, snr_db=3)
+    microphones = vad.Microphones.of(next(DataDir(make_data_dir(tmp_path, session.far, turns)).recordings()))
+
+    def deaf(clips, quick):
+        return 1 + 0.01 * rng_for(len(clips)).standard_normal((len(clips), 8))
+
+    assert len(first_pass.first_pass(microphones, DiarizeSettings(), deaf).nearest) == 4

@@ -17,7 +17,7 @@ from cabintalk.diarization.vad import Heard, Microphones, running_mean
 from cabintalk.diarization.voices import Voices
 
 KEPT_BYTES = 1 << 30  # of a session's analysis that wait for the second pass; the rest is heard again
-VOICE_WEIGHT = 0.2  # of the embedding beside the spatial signature
+VOICE_WEIGHT = 0.1  # of the embedding beside the spatial signature
 WINDOW, HOP = 75, 25  # frames of the stretches that are clustered by voice
 CEPSTRA = 20
 SPEECH_ABOVE, NEVER_SPEECH = 0.3, 0.04  # Silero's probabilities
@@ -55,6 +55,7 @@ def _by_space(microphones: Microphones, settings: DiarizeSettings, voices: Voice
     if voices:
         spans = [(start, start + spatial.STRETCH) for start in stretches.starts.tolist()]
         embeddings = _embedded(microphones, spans, functools.partial(voices, quick=True))
+        embeddings = unit_length(embeddings - embeddings.mean(0))  # what they share is the noise and the cabin
         vectors = np.hstack([(1 - VOICE_WEIGHT) ** 0.5 * vectors, VOICE_WEIGHT**0.5 * embeddings])
     alike = functools.partial(spatial.same_place, size=stretches.scatter.shape[2])
     labels = cluster(vectors, alike, settings.same_place, settings.speakers, rounds=2)

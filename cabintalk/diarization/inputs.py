@@ -1,16 +1,19 @@
-"""What TS-VAD is given, in training and in use: each microphone's features, and each speaker's embedding."""
+"""What TS-VAD is given, in training and in use: each microphone's features, and each speaker's cues and embedding."""
 
 import numpy as np
 
 from cabintalk.data.fbank import FLOOR, mel_energies
 from cabintalk.diarization.settings import DiarizeSettings
+from cabintalk.diarization.spatial import CUES
 from cabintalk.diarization.turns import runs_of
-from cabintalk.diarization.vad import FRAME, STFT, Microphones
+from cabintalk.diarization.vad import FRAME, STFT, Microphones, running_mean
 from cabintalk.diarization.voices import Voices
 from cabintalk.frontend.blocks import Turn
 from cabintalk.frontend.separate import separate
 
 MEL_BANDS = 24
+INPUT_CUES = CUES + 3
+SMOOTHED_FRAMES = 9
 LONGEST_CLIP = 200  # frames of one stretch of a speaker's enrolment
 GSS_CONTEXT = 250
 
@@ -24,6 +27,14 @@ def features(microphones: Microphones) -> np.ndarray:
         levels = np.log(energies.reshape(len(audio), -1, 2, MEL_BANDS).mean(2) + 1e-5 * energies.mean() + FLOOR**2)
         blocks.append((levels - np.quantile(levels, 0.15, axis=1, keepdims=True)).astype(np.float16))
     return np.concatenate(blocks, axis=1)
+
+
+def scaled_cues(cues: np.ndarray, activity: np.ndarray) -> np.ndarray:
+    """(speakers, INPUT_CUES, T), each near -1 in silence and 1 in speech. The first is clustering's decision."""
+    share = running_mean(cues[:, :1], SMOOTHED_FRAMES)
+    shares = np.concatenate([cues[:, :2], share, share.max(0, keepdims=True).repeat(len(cues), 0)], axis=1)
+    parts = 2.0 * activity[:, None] - 1, np.log(shares + 3e-4) / 2 + 2.8, np.sqrt(cues[:, 2:]) - 0.7
+    return np.concatenate(parts, axis=1, dtype=np.float16)
 
 
 def enrol(

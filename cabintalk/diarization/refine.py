@@ -7,7 +7,7 @@ import torch
 
 from cabintalk.config import load_settings
 from cabintalk.diarization.first_pass import Evidence
-from cabintalk.diarization.inputs import enrol, features
+from cabintalk.diarization.inputs import enrol, features, scaled_cues
 from cabintalk.diarization.network import TsVad
 from cabintalk.diarization.settings import DiarizeSettings, TsVadSettings
 from cabintalk.diarization.turns import decide
@@ -28,7 +28,7 @@ class Refiner:
 
     def __call__(self, microphones: Microphones, evidence: Evidence, activity: np.ndarray) -> np.ndarray:
         """Better activity (speakers, T). Each pass takes its embeddings from the turns of the one before."""
-        heard = features(microphones)
+        heard, evidence = features(microphones), evidence._replace(cues=scaled_cues(evidence.cues, activity))
         for _ in range(self.settings.passes):
             embeddings = enrol(microphones, activity, evidence.nearest, self.voices, self.settings)
             activity = decide(self.posteriors(heard, embeddings, evidence), self.settings.ts_vad)

@@ -66,7 +66,8 @@ def same_place(vectors: np.ndarray, members: np.ndarray, size: int) -> np.ndarra
 
     In loud noise a stretch shows only a few harmonics, so clusters are also compared in the bins that both have.
     """
-    sums = (members @ vectors[:, : SIGNATURE_BINS * size]).reshape(len(members), SIGNATURE_BINS, size)
+    vectors = unit_length(vectors[:, : SIGNATURE_BINS * size])
+    sums = (members @ vectors).reshape(len(members), SIGNATURE_BINS, size)
     norms, flat = np.linalg.norm(sums, axis=2), sums.reshape(len(members), -1)
     return np.maximum(cosine_likeness(vectors, members), flat @ flat.T / (norms @ norms.T + 1e-20))
 

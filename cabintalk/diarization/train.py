@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from cabintalk.config import save_settings
 from cabintalk.data.directory import DataDir, Session
 from cabintalk.diarization.first_pass import first_pass
-from cabintalk.diarization.inputs import enrol, features
+from cabintalk.diarization.inputs import enrol, features, scaled_cues
 from cabintalk.diarization.model import SPEAKERS
 from cabintalk.diarization.settings import DiarizeSettings, TsVadSettings
 from cabintalk.diarization.turns import as_activity, decide
@@ -117,7 +117,7 @@ def prepare_session(job: _PrepareJob, item: tuple[int, Session]) -> Prepared | s
     targets[clusters] = truth[talkers]
     arrays = {
         "features": features(microphones).swapaxes(0, 1),
-        "cues": evidence.cues.transpose(2, 0, 1).astype(np.float16),
+        "cues": scaled_cues(evidence.cues, activity).transpose(2, 0, 1),
         "targets": targets.T,
         "voices": enrol(microphones, activity, evidence.nearest, voices, job.settings),
         "nearest": np.array(evidence.nearest),
