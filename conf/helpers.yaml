@@ -23,4 +23,4 @@ ts_vad:
   width: 48
   batch_crops: 8
   voice_dropout: 0.8  # a few dozen voices are soon learned by heart
-  training: {epochs: 8, learning_rate: 0.004}
+  training: {epochs: 12, learning_rate: 0.004}

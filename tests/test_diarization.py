@@ -15,7 +15,7 @@ from cabintalk.diarization.clustering import cluster, cosine_likeness, unit_leng
 from cabintalk.diarization.diarize import find_turns
 from cabintalk.diarization.network import TsVad
 from cabintalk.diarization.settings import Decision, DiarizeSettings, TsVadSettings
-from cabintalk.diarization.turns import decide, runs_of
+from cabintalk.diarization.turns import as_activity, decide, runs_of
 from cabintalk.scoring.diarization import score_der
 from cabintalk.seeding import rng_for
 
@@ -179,3 +179,8 @@ def test_embeddings_that_all_sound_alike_merge_no_talkers(tmp_path):
         return 1 + 0.01 * rng_for(len(clips)).standard_normal((len(clips), 8))
 
     assert len(first_pass.first_pass(microphones, DiarizeSettings(), deaf).nearest) == 4
+
+
+def test_a_cluster_that_never_talks_alone_is_no_talker():
+    spans = [[(0, 50)], [(40, 90)], [(20, 25), (42, 48), (95, 96)]]
+    assert first_pass._without_shadows(np.array([as_activity(own, 100) for own in spans])) == [0, 1]

@@ -107,8 +107,9 @@ def test_a_preempted_job_runs_again(tmp_path):
 @needs_slurm
 def test_an_interrupt_cancels_running_and_waiting_jobs(tmp_path):
     with launched(tmp_path, "JOB=1:4", "JOB.log", "sleep", "200") as run:
-        wait_for(queued)
+        wait_for(lambda: len(queued()) == 2)
         run.terminate()
+        run.communicate()
     assert run.returncode == 130 and wait_for(lambda: not queued("running,pending,completing"))
 
 

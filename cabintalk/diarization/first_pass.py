@@ -22,6 +22,7 @@ WINDOW, HOP = 75, 25  # frames of the stretches that are clustered by voice
 CEPSTRA = 20
 SPEECH_ABOVE, NEVER_SPEECH = 0.3, 0.04  # Silero's probabilities
 FAINT_SHARE = 0.02  # of a cluster's points that stand out of the noise
+LEAST_ALONE = 0.2  # share of a talker's time
 JUDGED_STRETCHES = 24  # of each cluster
 
 Result = TypeVar("Result")
@@ -65,7 +66,20 @@ def _by_space(microphones: Microphones, settings: DiarizeSettings, voices: Voice
     def attribute(block: tuple[int, int]) -> np.ndarray:
         return spatial.spatial_evidence(kept.pop(block) if block in kept else microphones.hear(block), talkers)[people]
 
-    return Evidence(np.concatenate(_each(attribute, blocks, threads), axis=2), [talkers.nearest[own] for own in people])
+    cues = np.concatenate(_each(attribute, blocks, threads), axis=2)
+    own = list(range(len(cues))) if settings.speakers else _without_shadows(decide(cues[:, 0], settings.clustering))
+    return Evidence(cues[own], [talkers.nearest[people[at]] for at in own])
+
+
+def _without_shadows(activity: np.ndarray) -> list[int]:
+    """Overlaps, or a turn of the head, can make a cluster that only ever talks while somebody else does."""
+    kept = list(range(len(activity)))
+    while len(kept) > 1:
+        alone = (activity[kept] & (activity[kept].sum(0) == 1)).sum(1) / np.maximum(1, activity[kept].sum(1))
+        if alone.min() >= LEAST_ALONE:
+            break
+        del kept[alone.argmin()]
+    return kept
 
 
 def _people(

@@ -35,7 +35,7 @@ class DiarizeSettings(Settings, frozen=True):
     same_cepstra: NonNegative = 1.4  # on one channel: so are those whose mean cepstra are fewer deviations apart
     same_voice: Share = 0.5  # or, with a model, those whose embeddings are more alike
     clustering: Decision = Decision()
-    ts_vad: Decision = Decision(0.0, 0.6, 0.4, 0.0, 0.5, 0.2, 0.0)
+    ts_vad: Decision = Decision(0.0, 0.6, 0.45, 0.0, 0.5, 0.2, 0.0)
     passes: Annotated[int, msgspec.Meta(ge=1, le=10)] = 2  # of TS-VAD, with embeddings made anew for each
     enrol_from: Literal["microphone", "gss"] = "microphone"  # a speaker's nearest, or their separated speech
     enrol_seconds: Annotated[float, msgspec.Meta(ge=1, le=120)] = 8.0
