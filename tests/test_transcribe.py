@@ -46,7 +46,7 @@ def test_every_format_tells_the_same_turns(transcribed):
     assert {(own["session_id"], own["speaker"]) for own in segments} == {("my_car", "S1"), ("my_car", "S2")}
     told = [(own.speaker, own.start, own.text) for own in read_stm(out / "transcript.stm")]
     assert told == [(own["speaker"], own["start_time"], own["words"]) for own in segments]
-    assert (out / "transcript.srt").read_text().count(" --> ") == sum(bool(own["words"]) for own in segments) > 0
+    assert (out / "transcript.srt").read_text().count(" --> ") >= sum(bool(own["words"]) for own in segments) > 0
     for own in segments:
         assert read_audio(out / own["audio"]).shape[1] / RATE == pytest.approx(
             own["end_time"] - own["start_time"], abs=0.01
@@ -106,6 +106,15 @@ def test_help_loads_no_numerical_library():
 def test_subtitles_have_their_times_and_no_tags():
     lines = list(srt_lines([Segment("a", "S1", 3599.9996, 3661.5, "<b>{\\an8}\n\nhi")]))
     assert lines == ["1", "01:00:00,000 --> 01:01:01,500", "S1: ‹b›｛\\an8｝ hi", ""]
+
+
+def test_a_long_turn_becomes_several_subtitles():
+    words = [WordTime(f"w{at}", 10 + 3 * at, 11 + 3 * at, 1) for at in range(6)]
+    lines = list(srt_lines([Segment("a", "S1", 10, 28, "all", word_times=words), Segment("a", "S2", 15, 16, "yes")]))
+    assert (
+        lines[2::4] == ["S1: w0 w1", "S2: yes", "S1: w2 w3", "S1: w4 w5"]
+        and lines[9] == "00:00:16,000 --> 00:00:20,000"
+    )
 
 
 def plays(page):

@@ -1,13 +1,18 @@
 """Who said what as SegLST, the JSON format of meeteval and CHiME, and as subtitles."""
 
+import math
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 import msgspec
 
 from cabintalk.data.manifests import Supervision
+from cabintalk.data.tokens import join_words
 from cabintalk.errors import InputError
 from cabintalk.files import read_text
+
+LONGEST_CUE = 8.0  # seconds
 
 
 class WordTime(msgspec.Struct, frozen=True):
@@ -44,9 +49,20 @@ def read_seglst(path: Path) -> list[Supervision]:
 
 def srt_lines(segments: Iterable[Segment]) -> Iterator[str]:
     """Players read tags and style codes in subtitles, so the marks that open them become look-alikes."""
-    for number, own in enumerate((own for own in segments if own.words), 1):
-        text = " ".join(f"{own.speaker}: {own.words}".split()).translate(str.maketrans("<>{}", "‹›｛｝"))
-        yield from (str(number), f"{_srt_time(own.start_time)} --> {_srt_time(own.end_time)}", text, "")
+    cues = sorted((*cue, own.speaker) for own in segments if own.words for cue in _cues(own))
+    for number, (start, end, words, speaker) in enumerate(cues, 1):
+        text = " ".join(f"{speaker}: {words}".split()).translate(str.maketrans("<>{}", "‹›｛｝"))
+        yield from (str(number), f"{_srt_time(start)} --> {_srt_time(end)}", text, "")
+
+
+def _cues(segment: Segment) -> list[tuple[float, float, str]]:
+    """A long turn is shown in parts of about equal length."""
+    length, first = segment.end_time - segment.start_time, segment.start_time
+    if length <= LONGEST_CUE or not segment.word_times:
+        return [(first, segment.end_time, segment.words)]
+    step = length / math.ceil(length / LONGEST_CUE)
+    parts = [list(own) for _, own in groupby(segment.word_times, key=lambda word: (word.start_time - first) // step)]
+    return [(own[0].start_time, own[-1].end_time, join_words(word.word for word in own)) for own in parts]
 
 
 def _srt_time(seconds: float) -> str:

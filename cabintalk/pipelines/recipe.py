@@ -51,10 +51,13 @@ def start_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def fetch_for(sections: Iterable[object], faults: Faults) -> None:
-    """Find every pretrained model and folder of sounds that these settings name, at any depth."""
+    """Find every pretrained model and folder of sounds that these settings name, at any depth.
+
+    Nothing is downloaded for a run that already has a fault.
+    """
     for section in sections:
         with faults.catch():
-            if isinstance(section, SslSettings | AdaptSettings) and section.model:
+            if isinstance(section, SslSettings | AdaptSettings) and section.model and not faults.messages:
                 ssl_folder(section.model)
             if isinstance(section, DistortionSettings):
                 section.files()
