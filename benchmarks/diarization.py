@@ -15,8 +15,8 @@ from measure import run_process
 from cabintalk.data.audio import RATE, audio_files_under, write_audio
 from cabintalk.data.directory import DataDir, Session, write_data_dir
 from cabintalk.data.manifests import Recording, Supervision, probe_recording
-from cabintalk.data.transcripts import read_rttm, read_uem
-from cabintalk.diarization.diarize import RTTM, as_turns, diarize, find_turns
+from cabintalk.data.transcripts import RTTM, read_rttm, read_uem
+from cabintalk.diarization.diarize import as_turns, diarize, find_turns
 from cabintalk.diarization.first_pass import speech_cues
 from cabintalk.diarization.settings import Decision, DiarizeSettings, TsVadSettings
 from cabintalk.diarization.train import train_diarizer

@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path, metavar="SPEECH")
     parser.add_argument("work", type=Path, metavar="WORK", help="a new folder")
     parser.add_argument("--model", default="whisper-base")
-    parser.add_argument("--sessions", type=int, default=4)
+    parser.add_argument("--sessions", type=int, default=3)
     parser.add_argument("--set", choices=["dev", "eval"], default="eval")
     args = parser.parse_args()
     work, mixes, found, seconds = args.work, [], [], 0.0

@@ -1,6 +1,7 @@
 """The installed command. It imports what a subcommand needs only once that is chosen, so that --help is quick."""
 
 import argparse
+import logging
 import shlex
 from pathlib import Path
 
@@ -43,6 +44,8 @@ def parser() -> argparse.ArgumentParser:
 def _transcribe(args: argparse.Namespace) -> None:
     from cabintalk.pipelines.transcribe import transcribe
 
+    for inner in ("diarization", "pipelines.enhance", "asr.decode"):  # their summaries name scratch folders
+        logging.getLogger(f"cabintalk.{inner}").setLevel(logging.WARNING)
     given = {name: getattr(args, name) for name in ("language", "speakers", "turns", "references", "device")}
     transcribe(args.audio, args.out, args.model, options=RunOptions.from_args(args), **given)
 

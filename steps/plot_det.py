@@ -3,10 +3,9 @@
 
 from pathlib import Path
 
-from cabintalk.data.trials import read_scores, read_trials
+from cabintalk.data.trials import read_scores, read_trials, scores_file
 from cabintalk.jobs.command import plain_parser, run_command
 from cabintalk.scoring.detection import Detection
-from cabintalk.speaker.trials import scores_file
 
 
 def main() -> None:

@@ -86,11 +86,15 @@ def test_a_run_killed_twenty_times_ends_as_an_unbroken_one(tiny_run, tmp_path):
         ) as run:
             while run.poll() is None and len(list(tmp_path.glob("*/*/step.json"))) <= finished:
                 time.sleep(0.01)
-            time.sleep(rng.uniform(0, 0.4))
+            time.sleep(rng.uniform(0, 0.3))
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(run.pid, signal.SIGKILL)
-            assert run.wait() == -signal.SIGKILL, run.stderr.read().decode()
-        kills += 1
+            assert run.wait() in (0, -signal.SIGKILL), run.stderr.read().decode()
+        kills += run.returncode != 0
+        if run.returncode == 0:  # it got to the end, so the later steps are done once more
+            assert recognised(tmp_path) == recognised(unbroken)
+            for name in ("fbank", "exp", "decode"):
+                shutil.rmtree(tmp_path / name)
     run_script("run.sh", *command[1:])
     assert recognised(tmp_path) == recognised(unbroken) and not list(tmp_path.glob("*/*.partial"))
 

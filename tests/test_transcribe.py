@@ -158,14 +158,14 @@ def test_the_report_stands_alone_sorts_and_plays(browser, tiny_run, tmp_path):
 @pytest.mark.slow
 def test_the_tutorials_commands_run(tmp_path):
     """On three synthetic drives. The one edit that it asks of its reader is made here from the true text."""
-    for number, name in enumerate(("monday", "tuesday", "wednesday")):
+    for number, (name, split) in enumerate({"monday": "test", "tuesday": "dev", "wednesday": "train"}.items()):
         session, turns, texts = spoken_cabin(2, seed=number)
         write_audio(tmp_path / "recordings" / f"{name}.wav", session.far)
         lines = (
             f"{name} 1 {own.speaker} {own.start / RATE} {own.end / RATE} {text}\n"
             for own, text in zip(turns, texts, strict=True)
         )
-        (tmp_path / f"{name}.stm").write_text("".join(lines))
+        (tmp_path / f"{split}.stm").write_text("".join(lines))
     setting_up, *blocks = re.findall(r"```bash\n(.*?)```", (ROOT / "docs" / "tutorial.md").read_text(), re.DOTALL)
     assert "cabintalk init" in setting_up
     editor = 'edit() { cp "$(basename "$(dirname "$1")").stm" "$1"; }; EDITOR=edit'

@@ -33,6 +33,7 @@ data=$work/data
 "$root/utils/setup.sh"
 # shellcheck source=path.sh
 . "$root/path.sh"
+export OPENBLAS_NUM_THREADS=1 # a script would spend a third of its start on threads; launchers give jobs their own
 PATH=$root/steps:$recipe/local:$PATH
 
 # `start SCRIPT [OPTIONS]` checks the run, and sets `kind` (of audio) and `tiny` (no pretrained SSL model) as it says.

@@ -49,4 +49,5 @@ if ! "$env/bin/python3" -m pip install "${packages[@]}" >"$env/setup.log" 2>&1; 
   echo "setup.sh: error: pip failed; its whole output is in $env/setup.log" >&2
   exit 1
 fi
+[ ! -d "$root/cabintalk" ] || "$env/bin/python3" -m compileall -q "$root/cabintalk" # pip leaves that to each start
 echo "$wanted" >"$env/installed"

@@ -15,6 +15,7 @@ from cabintalk.data.manifests import Supervision, as_field
 from cabintalk.errors import Faults, InputError
 from cabintalk.files import read_text, write_lines
 
+RTTM = "rttm"  # its name in a diarizer's output
 LONGEST_SESSION = 1e6  # seconds
 RTTM_KINDS = re.compile(r"SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P")
 _RECOGS_LINE = re.compile(r"(\S+):\s+(ref|hyp)=(.*)")

@@ -13,6 +13,8 @@ import numpy as np
 from cabintalk.errors import InputError, counted
 from cabintalk.files import read_fields, write_lines
 
+SCORES = "scores"
+METHOD = "method.json"  # how the scores were made; scoring copies it into its rows
 LABELS = {"target": 1.0, "1": 1.0, "true": 1.0, "nontarget": 0.0, "non-target": 0.0, "0": 0.0, "false": 0.0}
 MOST_HEADING_LINES = 4
 SHOWN = 5
@@ -55,6 +57,10 @@ class Trials:
         found = order[np.searchsorted(own[order], theirs).clip(max=len(own) - 1)]
         wanted.refuse(own[found] != theirs, f"with no score in {self.path}; score the same list:")
         return self.values[found]
+
+
+def scores_file(path: Path) -> Path:
+    return path / SCORES if path.is_dir() else path
 
 
 def read_trials(path: Path) -> Trials:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cabintalk.data.directory import RECORDINGS, REFERENCES, DataDir, Session, write_data_dir
 from cabintalk.data.manifests import Recording, Supervision
-from cabintalk.data.transcripts import write_rttm
+from cabintalk.data.transcripts import RTTM, write_rttm
 from cabintalk.diarization.baseline import seat_activity
 from cabintalk.diarization.first_pass import first_pass
 from cabintalk.diarization.model import Diarizer
@@ -27,7 +27,6 @@ from cabintalk.jobs.step import Step, Workspace
 if TYPE_CHECKING:
     from cabintalk.diarization.refine import Refiner
 
-RTTM = "rttm"
 LONGEST_SESSION = 12 * 3600  # seconds
 
 log = logging.getLogger(__name__)

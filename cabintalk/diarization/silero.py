@@ -1,7 +1,6 @@
 """Whether a sound is speech, by Silero's VAD, whose package holds the model."""
 
 import functools
-import importlib.metadata
 from typing import Any
 
 import numpy as np
@@ -27,9 +26,11 @@ def speech_probability(samples: np.ndarray) -> np.ndarray:
 @functools.cache
 def _model() -> Any:
     """The package's own loader would import torch."""
+    from importlib import metadata
+
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    file = importlib.metadata.distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
+    file = metadata.distribution("silero-vad").locate_file("silero_vad/data/silero_vad_16k_sequence.onnx")
     return onnxruntime.InferenceSession(str(file), options, providers=["CPUExecutionProvider"])

@@ -22,6 +22,7 @@ TUNING = (
     f"MALLOC_TRIM_THRESHOLD_={512 << 20}",
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY=8192",
     "LRU_CACHE_CAPACITY=8192",
+    "GOMP_SPINCOUNT=2000",  # on a busy machine, threads that spin for long make training several times slower
 )
 
 

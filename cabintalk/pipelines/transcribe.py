@@ -75,8 +75,11 @@ def transcribe(
         whole, found, separated, decoded = (workspace.scratch / own for own in ("session", "turns", "gss", "words"))
         write_data_dir(whole, [session])
         if not turns:
+            log.info("finding who spoke when")
             diarize(whole, found, None, finding, options)
+        log.info("separating the turns")
         enhance(whole if turns else found, separated, load_settings(None, EnhanceSettings, device=device), options)
+        log.info("recognising them with %s", model)
         decode(model, separated, decoded, search, options)
         segments = _segments(separated, decoded, workspace.dir)
         write_transcripts(workspace.dir, recording, segments)

@@ -14,9 +14,8 @@ from cabintalk.asr.transcript import STM
 from cabintalk.data.directory import DataDir
 from cabintalk.data.manifests import Supervision, as_field
 from cabintalk.data.text import is_mandarin
-from cabintalk.data.transcripts import read_kaldi_text, stm_line, write_kaldi_text, write_rttm
-from cabintalk.data.trials import read_scores, read_trials
-from cabintalk.diarization.diarize import RTTM
+from cabintalk.data.transcripts import RTTM, read_kaldi_text, stm_line, write_kaldi_text, write_rttm
+from cabintalk.data.trials import METHOD, SCORES, read_scores, read_trials
 from cabintalk.errors import InputError
 from cabintalk.files import read_json, write_json, write_lines
 from cabintalk.jobs.command import RunOptions
@@ -25,7 +24,6 @@ from cabintalk.scoring.detection import Detection
 from cabintalk.scoring.error_rate import TOKENISERS, score
 from cabintalk.scoring.error_report import errs_lines, recogs_lines
 from cabintalk.scoring.metrics import Result, score_files
-from cabintalk.speaker.trials import METHOD, SCORES
 
 SCORE = "score"  # the scoring step's folder, inside a decode directory
 ROWS = "rows.json"

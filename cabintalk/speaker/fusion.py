@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from cabintalk.data.trials import Trials, read_scores, read_trials, write_scores
+from cabintalk.data.trials import METHOD, SCORES, Trials, read_scores, read_trials, scores_file, write_scores
 from cabintalk.errors import InputError
 from cabintalk.files import read_json, write_json
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.scoring.detection import target_labels
-from cabintalk.speaker.trials import METHOD, SCORES, scores_file, standardised
+from cabintalk.speaker.trials import standardised
 
 WEIGHTS = "weights.json"
 PULL = 1e-3  # of the learned weights towards zero; it keeps them finite on a dev set that has no errors

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cabintalk.data.trials import Trials, read_trials, write_scores
+from cabintalk.data.trials import METHOD, SCORES, Trials, read_trials, write_scores
 from cabintalk.files import load_arrays, write_json
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
@@ -14,15 +14,9 @@ from cabintalk.speaker.extract import Embeddings
 from cabintalk.speaker.model import BACKEND
 from cabintalk.speaker.settings import TrialSettings
 
-SCORES = "scores"
-METHOD = "method.json"  # how the scores were made; scoring copies it into its rows
 BLOCK_VALUES = 1 << 22
 
 log = logging.getLogger(__name__)
-
-
-def scores_file(path: Path) -> Path:
-    return path / SCORES if path.is_dir() else path
 
 
 def score_trials(folder: Path, trial_list: Path, out: Path, settings: TrialSettings, options: RunOptions) -> None:

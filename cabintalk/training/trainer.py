@@ -28,6 +28,7 @@ from cabintalk.training.stopping import stop_requests
 from cabintalk.training.weights import average_weights, save_weights
 
 CHECKPOINT_SECONDS = 600
+THREADED_PARAMETERS = 200_000  # a smaller model gains nothing from threads, and on a busy machine loses much
 log = logging.getLogger(__name__)
 
 Batch = dict[str, Tensor]
@@ -87,6 +88,8 @@ class Trainer:
         self.parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
         if not self.parameters:
             raise InputError("`frozen` leaves nothing to train; name fewer modules")
+        if sum(parameter.numel() for parameter in model.parameters()) < THREADED_PARAMETERS:
+            torch.set_num_threads(1)
         groups = [
             {"params": [p for p in self.parameters if p.dim() > 1], "weight_decay": settings.weight_decay},
             {"params": [p for p in self.parameters if p.dim() <= 1], "weight_decay": 0.0},

@@ -14,7 +14,8 @@ ecapa_fbank: &ecapa
   features: {subtract_mean: true}
   network: {channels: 64, pooled_channels: 128}
   crop_seconds: 1.5
-  training: {epochs: 12, batch_seconds: 36}
+  augment: {speeds: [1.0], distortion: {reverberation: 0.2, colour: 0.5, noise: 0.5}}
+  training: {epochs: 24, batch_seconds: 24}
 ecapa_pcen: *ecapa
 ecapa_attconv: *ecapa
 ecapa_ssl: {base: *ecapa, ssl: {model: ""}}
