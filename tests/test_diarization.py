@@ -1,3 +1,4 @@
+import itertools
 import shutil
 
 import numpy as np
@@ -112,7 +113,8 @@ def test_silence_noise_and_one_word_give_output_that_later_steps_accept(tmp_path
 def test_two_voices_on_one_channel_are_told_apart(tmp_path):
     session, turns, _ = spoken_cabin(2, overlap=0.0)
     found, der = diarized(tmp_path, session.dry.sum(0)[None], turns)
-    assert count(found) == 2 and der < 10
+    spans = sorted((turn.start, turn.start + turn.duration) for turn in found)
+    assert count(found) == 2 and der < 10 and all(a[1] <= b[0] + 1e-6 for a, b in itertools.pairwise(spans))
 
 
 def test_the_sources_own_turns_and_seats_are_not_read(tmp_path):

@@ -22,7 +22,7 @@ from cabintalk.jobs.shards import Resources
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.lm.model import lm_files
 
-PARCEL_SECONDS = 160
+PARCEL_SECONDS = {"trained": 160, "sherpa": 120, "whisper": 30}  # Whisper is slow, so even a short session is split
 log = logging.getLogger(__name__)
 
 
@@ -82,7 +82,7 @@ def decode(name: str, source: Path, out: Path, settings: SearchSettings, options
             experiment = Experiment(model.folder)
             _, skipped = read_hot_words(Path(settings.hot_words), experiment.tokens, experiment.settings.model.units)
             workspace.report_skipped(skipped)
-        parcels = pack(pairs, PARCEL_SECONDS)
+        parcels = pack(pairs, PARCEL_SECONDS[model.kind])
         job, seconds = _Job(model, msgspec.structs.replace(settings, **located)), [own.seconds for own in parcels]
         results = workspace.map(decode_turns, job, parcels, seconds, Resources.on(settings.device))
         pieces = [own for result in results for own in result]

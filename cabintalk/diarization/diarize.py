@@ -16,7 +16,7 @@ from cabintalk.diarization.baseline import seat_activity
 from cabintalk.diarization.first_pass import first_pass
 from cabintalk.diarization.model import Diarizer
 from cabintalk.diarization.settings import DiarizeSettings
-from cabintalk.diarization.turns import decide, runs_of
+from cabintalk.diarization.turns import decide, one_at_a_time, runs_of
 from cabintalk.diarization.vad import FRAME, Microphones
 from cabintalk.diarization.voices import Voices
 from cabintalk.errors import InputError, counted
@@ -84,6 +84,8 @@ def diarize_session(job: _Job, session: Session) -> _Found:
         voices, refiner = _models(job.model, settings) if job.model else (None, None)
         evidence = first_pass(microphones, settings, voices, job.threads)
         activity, nearest = decide(evidence.cues[:, 0], settings.clustering), evidence.nearest
+        if len(microphones.channels) == 1:
+            activity = one_at_a_time(activity, evidence.cues[:, 0])
         if refiner and activity.any():
             activity = refiner(microphones, evidence, activity)
     return _Found(as_turns(microphones, activity, nearest), len(microphones.channels))

@@ -37,3 +37,9 @@ def _decide_one(scores: np.ndarray, rule: Decision) -> np.ndarray:
     margin, sure = round(rule.margin / FRAME), scores > rule.onset
     kept = [(a, b) for a, b in turns if (b - a) * FRAME >= rule.shortest_turn and sure[a:b].any()]
     return as_activity(((first - margin, last + margin) for first, last in kept), len(scores))
+
+
+def one_at_a_time(activity: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Where margins overlap, the speaker who scores most nearby keeps the frame, or its words would be told twice."""
+    strength = np.where(activity, running_mean(scores, round(1 / FRAME)), -1)
+    return activity & (strength == strength.max(0, initial=-1))
