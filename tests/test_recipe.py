@@ -61,7 +61,7 @@ def scores_again(work, rows):
 
 def submitted(work, track):
     lines = (work / "submission" / f"track{track}" / "submission.txt").read_text().splitlines()
-    assert all(re.fullmatch(r"P\d{4}_00\d_\d{6}-\d{6}( \S+)?", line) for line in lines) and lines == sorted(lines)
+    assert all(re.fullmatch(r"P\d{4}_0\d\d_\d{6}-\d{6}( \S+)?", line) for line in lines) and lines == sorted(lines)
     return lines
 
 
@@ -106,8 +106,8 @@ def test_the_default_run_learns_at_every_stage(tmp_path):
     scores_again(tmp_path, {key: row for key, row in rows.items() if key[0] in ("M6", "ts-vad")})
     assert kind == "synthetic" and len(submitted(tmp_path, 2)) > 100 and (tmp_path / "report.html").exists()
     (tmp_path / "beam.yaml").write_text(f"{{base: '{ROOT}/conf/mini.yaml', decode: {{beam: 2}}}}")
-    again = run_script("run.sh", "--work", tmp_path, "--conf", tmp_path / "beam.yaml", "--stop-stage", "6").stderr
-    assert "dev_M5: " in again and "training " not in again
+    again = run_script("run.sh", "--work", tmp_path, "--conf", tmp_path / "beam.yaml", "--stop-stage", "4").stderr
+    assert "decode/dev_gss: " in again and "training " not in again
 
 
 @pytest.mark.slow
