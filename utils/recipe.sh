@@ -2,6 +2,7 @@
 # What every run.sh starts with. Source it after setting `root` (the repository), `recipe` (the recipe's folder),
 # `about` and `stages` for --help, and any options of its own in `options`.
 # It reads the command line, sets up, and leaves: speech, corpus, conf, work, data, gpus, device and jobs.
+# The recipe then calls `start`, and builds its stages from `begin`, `queue`, `run_queued` and `launch_queued`.
 # shellcheck disable=SC2154,SC2034
 
 # shellcheck source=cmd.sh
