@@ -8,8 +8,8 @@ about="With no options: a small synthetic Mandarin corpus and conf/mini.yaml.
   --corpus DIR      ICMC-ASR or AISHELL-5, with conf/full.yaml
   --model MODEL     train nothing: score the seat microphone against GSS with this model, such as whisper-base
   --sessions N      use only the first N sessions of each split"
-stages="0 corpus, 1 manifests, 2 front end, 3 features, 4 baseline, 6 Accent-ASR,
-                    7 fusion, 8 diarization, 9 Track II, 10 report"
+stages="0 corpus, 1 manifests, 2 front end, 3 noise and features, 4 baseline, 5 pseudo-labels,
+                    6 Accent-ASR, 7 fusion, 8 diarization, 9 Track II, 10 report"
 options="--model --sessions" model='' sessions=''
 # shellcheck source=utils/recipe.sh
 . "$root/utils/recipe.sh"
@@ -46,7 +46,12 @@ if begin 2 "front end"; then
   enhance_queued
 fi
 
-if [ -z "$model" ] && begin 3 features; then
+if [ -z "$model" ] && begin 3 "noise and features"; then
+  if [ -d "$data/noise" ] && [ -f "$settings/noise.yaml" ]; then
+    add_noise.py "${jobs[@]}" --conf "$settings/noise.yaml" "$data/train_far" "$data/noise" "$data/train_noisy_far"
+    enhance.py "${jobs[@]}" --conf "$settings/enhance.yaml" --method gss "$data/train_noisy_far" "$data/train_noisy"
+    trained_on+=(train_noisy)
+  fi
   for name in "${trained_on[@]}"; do queue --conf="$settings/features.yaml" "$data/$name" "$work/fbank/$name"; done
   queue --speeds=1 "$data/dev_gss" "$work/fbank/dev_gss"
   launch_queued make_features.py
@@ -67,16 +72,54 @@ if begin 4 baseline; then
   run_queued score_decode.py
 fi
 
+# What the later models learn from, and how often an epoch shows each.
+supervised=("$work"/fbank/train_{gss,near}) weights=1,0.3
+[ ! -d "$work/fbank/train_noisy" ] || [ ! -f "$settings/noise.yaml" ] || supervised+=("$work/fbank/train_noisy") weights+=,0.3
+# `tiny_ssl` trains the small SSL model of a run that downloads none.
+tiny_ssl() { [ -z "$tiny" ] || adapt_ssl.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/tiny_ssl.yaml" "$data/train_gss" "$exp/ssl"; }
+
+labels=$work/pseudo_labelled.txt # the feature folders that stage 5 hands on
+[ -f "$settings/pseudo.yaml" ] || rm -f "$labels"
+if [ -z "$model" ] && [ -f "$settings/pseudo.yaml" ] && begin 5 pseudo-labels; then
+  pools=()
+  found=$(import_unlabelled.py "${jobs[@]}" --conf "$settings/unlabelled.yaml" "$data/unlabelled")
+  [ -z "$found" ] || while IFS= read -r pool; do pools+=("$pool"); done <<<"$found"
+  if [ -d "$data/unlabelled_far" ]; then # cabins without annotations
+    diarize.py "${jobs[@]}" --method clustering "$data/unlabelled_far" "$data/unlabelled_found"
+    enhance.py "${jobs[@]}" --conf "$settings/enhance.yaml" --method gss "$data/unlabelled_found" "$data/unlabelled_gss"
+    pools+=("$data/unlabelled_gss")
+  fi
+  if [ ${#pools[@]} = 0 ]; then
+    echo "No unlabelled audio is named under \`unlabelled\` in $conf, so this stage is skipped." >&2
+    rm -f "$labels"
+  else
+    tiny_ssl
+    given=(--gpus "$gpus" --init "$exp/baseline" --dev "$data/dev_gss" "${supervised[@]/#/--train=}")
+    [ ! -d "$data/eval_track1_gss" ] || given+=(--eval "$data/eval_track1_gss")
+    [ -z "$tiny" ] || given+=(--ssl "$exp/ssl")
+    if [ -f "$settings/adaptive_ssl.yaml" ]; then
+      adapt_ssl.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/adaptive_ssl.yaml" "$data/train_gss" "$exp/adaptive_ssl"
+      given+=(--ssl "$exp/adaptive_ssl")
+    fi
+    found=$(pseudo_label.py "${jobs[@]}" --conf "$settings/pseudo.yaml" "${given[@]}" "${pools[@]}" "$work/pseudo")
+    echo "$found" >"$labels"
+  fi
+fi
+
 if [ -z "$model" ] && begin 6 Accent-ASR; then
   train_speaker.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/accent_speaker.yaml" "$data/train_gss" "$exp/accent_speaker"
   given=(--gpus "$gpus" --speaker "$exp/accent_speaker")
   [ ! -f "$speech/lexicon.txt" ] || given+=(--lexicon "$speech/lexicon.txt")
+  sources=("${supervised[@]}")
+  [ ! -f "$labels" ] || while IFS= read -r name; do
+    sources+=("$work/pseudo/features/${name##*/}") weights+=,1
+  done <"$labels"
   for wave in "M2:baseline M1:baseline transducer:baseline" "M3:M2 M5:M2 M4:M1"; do # each with what it starts from
     for pair in $wave; do
       queue --conf "$settings/${pair%:*}.yaml" --init "$exp/${pair#*:}" \
-        "$work"/fbank/train_{gss,near} "$work/fbank/dev_gss" "$exp/${pair%:*}"
+        "${sources[@]}" "$work/fbank/dev_gss" "$exp/${pair%:*}"
     done
-    launch_queued train_asr.py "${given[@]}" --weights 1,0.3
+    launch_queued train_asr.py "${given[@]}" --weights "$weights"
   done
   for split in $(present dev eval_track1); do
     for system in M{1..5} transducer; do queue "$exp/$system" "$data/${split}_gss" "$decode/${split}_$system"; done
@@ -87,16 +130,16 @@ if [ -z "$model" ] && begin 6 Accent-ASR; then
 fi
 
 if [ -z "$model" ] && begin 7 fusion; then
-  weights=(--tune "$data/dev_gss")
+  fusion=(--tune "$data/dev_gss")
   for split in $(present dev eval_track1); do
-    fuse.py "${weights[@]}" "$decode/${split}_M"{1..6}
+    fuse.py "${fusion[@]}" "$decode/${split}_M"{1..6}
     score_decode.py --system M6 --set "${split%_track1}" "$data/${split}_gss" "$decode/${split}_M6"
-    weights=(--like "$decode/dev_M6")
+    fusion=(--like "$decode/dev_M6")
   done
 fi
 
 if [ -z "$model" ] && begin 8 diarization; then
-  [ -z "$tiny" ] || adapt_ssl.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/tiny_ssl.yaml" "$data/train_gss" "$exp/ssl"
+  tiny_ssl
   for system in xvector ivector; do queue --conf "$settings/$system.yaml" "$data/train_gss" "$exp/$system"; done
   launch_queued train_speaker.py --gpus "$gpus" ${tiny:+--ssl "$exp/ssl"}
   train_diarizer.py "${jobs[@]}" --gpus "$gpus" --conf "$settings/ts_vad.yaml" --speaker="$exp/"{ivector,xvector} \

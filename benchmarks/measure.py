@@ -1,12 +1,18 @@
-"""Fair timing: every contender gets one thread and the machine's best BLAS kernels."""
+"""What the benchmarks share. In fair timing every contender gets one thread and the machine's best BLAS kernels."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from cabintalk.data.directory import write_data_dir
+from cabintalk.data.splits import divide_speakers
+from cabintalk.data.table import probe_utterances, read_table
+from cabintalk.errors import Faults
 from cabintalk.jobs.launch import THREAD_VARIABLES
 
 T = TypeVar("T")
@@ -27,8 +33,14 @@ def use_one_thread() -> None:
 
 
 def cpu_time(work: Callable[[], T]) -> tuple[T, float]:
-    started = time.process_time()
-    return work(), time.process_time() - started
+    """With that of every process that it starts."""
+
+    def used() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    started = used()
+    return work(), used() - started
 
 
 def run_process(command: Sequence[object]) -> Cost:
@@ -40,3 +52,9 @@ def run_process(command: Sequence[object]) -> Cost:
     started = time.monotonic()
     cpu, peak = map(float, subprocess.check_output([sys.executable, "-c", go_between, *map(str, command)]).split())
     return Cost(time.monotonic() - started, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10))
+
+
+def write_splits(speech: Path, data: Path, unlabelled: float = 0) -> None:
+    """A speech folder as the data directories train, dev, eval and unlabelled, divided as the recipes divide it."""
+    for name, speakers in divide_speakers(read_table(speech), speech, 0, unlabelled).items():
+        write_data_dir(data / name, probe_utterances([u for own in speakers.values() for u in own], Faults()))

@@ -108,7 +108,9 @@ def espnet_search(recogniser: TrainedRecogniser, batches: list[Encoded]) -> list
 
 
 def our_search(recogniser: TrainedRecogniser, batches: list[Encoded]) -> list[list[int]]:
-    lists = (recogniser.search(own, recogniser.model.ctc.log_probs(own.states)) for own in batches)
+    lists = (
+        recogniser.search(own, recogniser.model.ctc.log_probs(own.states), recogniser.model.heads) for own in batches
+    )
     return [list(own[0].tokens) for own in itertools.chain(*lists)]
 
 

@@ -5,19 +5,17 @@ SPEECH has `train` and `test` speakers. Both sides get the same features and one
 KALDI is its folder of binaries.
 """
 
+import functools
 import logging
 import os
-import resource
-import struct
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from measure import run_process, use_one_thread
+from kaldi_tools import key, shell, write_archive
+from measure import cpu_time, run_process, use_one_thread
 
 from cabintalk.data.audio import read_audio
 from cabintalk.data.table import Utterance, read_table
@@ -59,19 +57,6 @@ for part in train test; do ivector-extract extractor ark:$part.ark ark:$part.pos
 Sets = dict[str, list[np.ndarray]]
 
 
-def timed(
-    system: Callable[[Sets, Path], dict[str, np.ndarray]], frames: Sets, folder: Path
-) -> tuple[dict[str, np.ndarray], float]:
-    """CPU seconds, with those of every process that it starts."""
-
-    def used() -> float:
-        children = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.process_time() + children.ru_utime + children.ru_stime
-
-    started = used()
-    return system(frames, folder), used() - started
-
-
 def ours(frames: Sets, folder: Path) -> dict[str, np.ndarray]:
     stored = store_clips(folder / "frames", frames["train"], [""] * len(frames["train"]))
     extractor = train_ivector(Workspace(folder, folder, RunOptions(nj=1)), stored, stored, SIZES)
@@ -80,24 +65,12 @@ def ours(frames: Sets, folder: Path) -> dict[str, np.ndarray]:
 
 def kaldi(frames: Sets, folder: Path) -> dict[str, np.ndarray]:
     for part, clips in frames.items():
-        heads = (
-            f"u{at} \0BFM ".encode() + struct.pack("<bibi", 4, len(own), 4, own.shape[1])
-            for at, own in enumerate(clips)
-        )
-        (folder / f"{part}.ark").write_bytes(
-            b"".join(head + own.tobytes() for head, own in zip(heads, clips, strict=True))
-        )
+        write_archive(folder / f"{part}.ark", clips)
     shell(
         KALDI_SCRIPT.format(gaussians=SIZES.gaussians, half=SIZES.gaussians // 2, dimensions=SIZES.dimensions), folder
     )
     lines = {part: (folder / f"{part}.ivectors").read_text().splitlines() for part in frames}
     return {part: np.array([line.split()[2:-1] for line in own], float) for part, own in lines.items()}
-
-
-def shell(script: str, folder: Path) -> None:
-    ran = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, capture_output=True, text=True)
-    if ran.returncode:
-        sys.exit(ran.stderr[-2000:])
 
 
 def all_pairs(vectors: dict[str, np.ndarray], tests: Sequence[Utterance]) -> Detection:
@@ -154,7 +127,7 @@ def main() -> None:
     frames = {part: [speaker_frames(read_audio(u.audio)[0], features) for u in own] for part, own in rows.items()}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        found = {system.__name__: timed(system, frames, folder) for system in (kaldi, ours)}
+        found = {system.__name__: cpu_time(functools.partial(system, frames, folder)) for system in (kaldi, ours)}
         scored = {system: all_pairs(vectors, rows["test"]) for system, (vectors, _) in found.items()}
         lines = [
             [

@@ -2,10 +2,11 @@
 
 import csv
 import gzip
+import io
 import json
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -79,22 +80,29 @@ def read_json(path: Path, kind: type[T]) -> T:
         raise InputError(f"{path}: {error}; restore the file or make it again") from None
 
 
-def write_jsonl(path: Path, records: Iterable[object]) -> None:
+@contextmanager
+def jsonl_writer(path: Path) -> Iterator[Callable[[object], object]]:
     """Gzipped JSON lines. The header holds no name or time, so equal records give equal bytes."""
     encode = msgspec.json.Encoder().encode
     with (
         replacing(path) as scratch,
         scratch.open("wb") as raw,
-        gzip.GzipFile("", "wb", compresslevel=3, fileobj=raw, mtime=0) as file,
+        io.BufferedWriter(gzip.GzipFile("", "wb", compresslevel=3, fileobj=raw, mtime=0), 1 << 16) as file,
     ):
-        file.writelines(encode(record) + b"\n" for record in records)
+        yield lambda record: file.write(encode(record) + b"\n")
+
+
+def write_jsonl(path: Path, records: Iterable[object]) -> None:
+    with jsonl_writer(path) as write:
+        for record in records:
+            write(record)
 
 
 def read_jsonl(path: Path, kind: type[T]) -> Iterator[T]:
     decode = msgspec.json.Decoder(kind).decode
     number = 0
     try:
-        with gzip.open(path) as file:
+        with io.BufferedReader(gzip.GzipFile(path), 1 << 16) as file:  # its own lines come through Python
             for line in file:
                 number += 1
                 if not line.isspace():

@@ -4,9 +4,11 @@ import hashlib
 
 import numpy as np
 
+SEED_BITS = 56
+
 
 def seed_for(*names: object) -> int:
-    return int.from_bytes(hashlib.blake2b(repr(names).encode(), digest_size=7).digest())
+    return int.from_bytes(hashlib.blake2b(repr(names).encode(), digest_size=SEED_BITS // 8).digest())
 
 
 def rng_for(*names: object) -> np.random.Generator:

@@ -1,7 +1,19 @@
 # ./run.sh --corpus DIR: ICMC-ASR or AISHELL-5.
 features:
   speeds: [0.9, 1.0, 1.1]
+noise: {copies: 4}
 asr: asr/full.yaml
+unlabelled:  # folders, all optional
+  alimeeting: ""
+  aishell4: ""
+  aidatatang: ""
+  magicdata: ""
+  kespeech: ""
+  wenetspeech: ""
+  speaker3d: ""
+  audio: ""
+adaptive_ssl: {model: microsoft/wavlm-base-plus, training: {loader_workers: 8}}
+pseudo: pseudo/full.yaml
 accent_speaker:
   features: {stored: false}
   network: {channels: 512, pooled_channels: 1536, embedding: 192, stride: 1}

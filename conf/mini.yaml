@@ -14,3 +14,11 @@ M3: {base: *later, model: {encoder: {backbone: ebranchformer, front: vgg, front_
 M4: {base: *later, model: {encoder: {front: gated}}, training: {epochs: 2, learning_rate: 0.002}}
 M5: {base: *later, model: {encoder: {backbone: ebranchformer, front: gated}}, training: {epochs: 2, learning_rate: 0.002}}
 transducer: {base: asr/mini.yaml, model: {ctc_weight: 0.3, transducer_weight: 0.7, transducer: {width: 96}}, training: {epochs: 2, batches_per_update: 1}}
+noise: {snr_db: [5, 15]}
+pseudo:
+  ssl:
+    first: {base: *later, model: {stored_ssl: true, ctc_weight: 1.0, accent: {enabled: false}}, training: {epochs: 1}}
+    later: &round {training: {epochs: 1, batch_seconds: 20, learning_rate: 0.001, weight_decay: 0.1}}
+  fbank:
+    first: {base: asr/mini.yaml, model: {ctc_weight: 1.0}, training: {epochs: 1, batches_per_update: 1, learning_rate: 0.001}}
+    later: *round

@@ -15,3 +15,15 @@ results:
   - {system: M0, set: eval, metric: cpcer, percent: 72.88}
   - {system: M6, set: dev, metric: cpcer, percent: 16.31}
   - {system: M6, set: eval, metric: cpcer, percent: 21.48}
+  - {system: PLG0-ssl, set: dev, metric: cer, percent: 29.77}
+  - {system: PLG0-fbank, set: dev, metric: cer, percent: 30.64}
+  - {system: PLG0, set: dev, metric: cer, percent: 27.8}
+  - {system: PLG1-ssl, set: dev, metric: cer, percent: 25.32}
+  - {system: PLG1-fbank, set: dev, metric: cer, percent: 26.4}
+  - {system: PLG1, set: dev, metric: cer, percent: 23.77}
+  - {system: PLG2-ssl, set: dev, metric: cer, percent: 22.94}
+  - {system: PLG2-fbank, set: dev, metric: cer, percent: 21.9}
+  - {system: PLG2, set: dev, metric: cer, percent: 22.87}
+  - {system: PLG3-ssl, set: dev, metric: cer, percent: 22.94}
+  - {system: PLG3-fbank, set: dev, metric: cer, percent: 21.14}
+  - {system: PLG3, set: dev, metric: cer, percent: 20.83}

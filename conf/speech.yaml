@@ -18,3 +18,7 @@ M5: {base: asr/small_m5.yaml, most_hours: 9, training: *later}
 transducer: {base: asr/small_transducer.yaml, most_hours: 7, training: *later}
 xvector:
   ssl: {model: facebook/wav2vec2-base-960h, layers: 1}
+pseudo:
+  base: pseudo/small.yaml
+  ssl: {first: {most_hours: 6}, later: {most_hours: 4}}
+  fbank: {first: {most_hours: 9}, later: {most_hours: 4}}

@@ -1,12 +1,11 @@
 """The names in an ICMC-ASR or AISHELL-5 tree, shared by its reader and by the stand-in that imitates it."""
 
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
 from cabintalk.files import read_json
-from cabintalk.pipelines.recipe import is_synthetic
+from cabintalk.pipelines.recipe import STAND_IN, DataKind
 
 # Our name for each split, then the folders that may hold it, in any letter case.
 SPLITS = {
@@ -16,13 +15,10 @@ SPLITS = {
     "eval_track2": ("eval_track2", "eval2"),
 }
 NOISE = "noise"
-UNLABELLED = "unlabelled"  # only in a stand-in
+UNLABELLED = "unlabelled"  # sessions without annotations, which the corpus itself lacks
 SEATS = (1, 2, 3, 4)
 FAR = tuple(f"DX0{seat}C01" for seat in SEATS)
 REFERENCES = ("DX05C01", "DX06C01")
-STAND_IN = "stand_in.json"
-
-Kind = Literal["synthetic", "simulated"]
 
 
 def headset(seat: int) -> str:
@@ -32,15 +28,10 @@ def headset(seat: int) -> str:
 class StandIn(msgspec.Struct):
     """What a stand-in says about itself, so that its results never pass for recorded ones."""
 
-    data: Kind
+    data: DataKind
     language: str
     scenes: dict[str, str]  # by session folder
 
 
 def read_stand_in(corpus: Path) -> StandIn | None:
     return read_json(corpus / STAND_IN, StandIn) if (corpus / STAND_IN).exists() else None
-
-
-def kind_of_speech(table: Path) -> Kind:
-    """What a stand-in made from this speech table would be."""
-    return "synthetic" if is_synthetic(table) else "simulated"

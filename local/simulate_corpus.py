@@ -21,6 +21,7 @@ from cabintalk.errors import Faults, require_extra
 from cabintalk.files import write_json
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
 from cabintalk.jobs.step import Step, Workspace
+from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.conversation import trim_to_speech
 
@@ -87,11 +88,11 @@ def main() -> None:
         costs = [sum(lengths[u.id] for own in plan.talkers for u in own) or settings.noise_seconds for plan in plans]
         seconds = workspace.map(simulate_session, Job(settings, workspace.dir), plans, costs)
         note = layout.StandIn(
-            layout.kind_of_speech(table),
+            kind_of_stand_in(table),
             Counter(utterance.language for utterance in utterances).most_common(1)[0][0],
             {plan.folder: plan.scene.name for plan in plans},
         )
-        write_json(workspace.dir / layout.STAND_IN, note)
+        write_json(workspace.dir / STAND_IN, note)
         log.info("%s: %d %s sessions, %.2f h", args.out, len(plans), note.data, sum(seconds) / 3600)
 
     step = Step("simulate_corpus", args.out, settings, [table], [utterance.audio for utterance in utterances])

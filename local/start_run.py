@@ -10,7 +10,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from icmc_layout import kind_of_speech, read_stand_in
+from icmc_layout import UNLABELLED, read_stand_in
 from icmc_reader import find_sessions
 from msgspec.structs import asdict, replace
 from stand_in_plan import CorpusSettings
@@ -26,7 +26,10 @@ from cabintalk.frontend.settings import EnhanceSettings
 from cabintalk.jobs.command import run_command
 from cabintalk.lm.model import lm_files
 from cabintalk.pipelines.adapt_ssl import AdaptSettings
-from cabintalk.pipelines.recipe import Run, fetch_for, start_parser, start_work
+from cabintalk.pipelines.pseudo.settings import PseudoSettings, RoundModel
+from cabintalk.pipelines.pseudo.sources import UnlabelledSettings
+from cabintalk.pipelines.recipe import Run, fetch_for, kind_of_stand_in, start_parser, start_work
+from cabintalk.simulation.recorded_noise import NoiseSettings
 from cabintalk.simulation.settings import SynthesisSettings
 from cabintalk.speaker.settings import SpeakerSettings
 
@@ -37,7 +40,14 @@ ACCENT_MODELS = {
     "M4": ("gated", "conformer"),
     "M5": ("gated", "ebranchformer"),
 }
-FIRST_STAGE = {"asr": 4, "tiny_ssl": 8, "ivector": 8, "xvector": 8}  # of a model; the others train in 6
+FIRST_STAGE = {
+    "asr": 4,
+    "adaptive_ssl": 5,
+    "pseudo": 5,
+    "tiny_ssl": 5,
+    "ivector": 8,
+    "xvector": 8,
+}  # of a model; the others train in 6
 log = logging.getLogger("cabintalk.local")
 
 
@@ -59,7 +69,11 @@ class RecipeSettings(Settings, frozen=True):
     corpus: CorpusSettings = CorpusSettings()
     enhance: EnhanceSettings = EnhanceSettings()
     features: FeatureSettings = FeatureSettings()  # of the training data
+    noise: NoiseSettings = NoiseSettings()
     asr: AsrSettings = AsrSettings()
+    unlabelled: UnlabelledSettings = UnlabelledSettings()
+    adaptive_ssl: AdaptSettings = AdaptSettings()  # if it names a model, that is adapted for the rounds
+    pseudo: PseudoSettings = PseudoSettings()
     accent_speaker: SpeakerSettings = SMALL.accent_speaker
     M1: AsrSettings = AsrSettings()
     M2: AsrSettings = AsrSettings()
@@ -76,14 +90,24 @@ class RecipeSettings(Settings, frozen=True):
 
 
 def with_later_stages(settings: RecipeSettings) -> RecipeSettings:
-    """M1 to M5 and the transducer are variants of `asr`, unless their sections say otherwise."""
+    """The rounds' models, M1 to M5 and the transducer are variants of `asr`, unless their sections say otherwise."""
     plain, model = settings.asr, settings.asr.model
     variants = {"transducer": replace(model, ctc_weight=0.3, transducer_weight=0.7)}
     for name, (front, backbone) in ACCENT_MODELS.items():
         encoder = replace(model.encoder, front=front, backbone=backbone)
         variants[name] = replace(model, encoder=encoder, accent=replace(model.accent, enabled=True))
     unset = [name for name in variants if getattr(settings, name) == AsrSettings()]
-    return replace(settings, **{name: replace(plain, model=variants[name]) for name in unset})
+    rounds = {}
+    for name, backbone in ("ssl", "conformer"), ("fbank", "ebranchformer"):
+        own = replace(model, encoder=replace(model.encoder, front="conv2d", backbone=backbone))
+        if getattr(settings.pseudo, name) == RoundModel():
+            first = replace(plain, model=replace(own, ssl=settings.xvector.ssl) if name == "ssl" else own)
+            rounds[name] = RoundModel(first, first)
+    return replace(
+        settings,
+        pseudo=replace(settings.pseudo, **rounds),
+        **{name: replace(plain, model=variants[name]) for name in unset},
+    )
 
 
 def check_corpus(corpus: Path, will_train: bool) -> str:
@@ -110,17 +134,30 @@ def main() -> None:
             kind = check_corpus(Path(args.corpus), not args.model and args.stop_stage >= 3)
         elif args.speech:
             read_table(Path(args.speech))
-            kind = kind_of_speech(table_path(Path(args.speech)))
+            kind = kind_of_stand_in(table_path(Path(args.speech)))
     with faults.catch():
         if args.model:
             find_model(args.model)  # fetched now, not after the front end has run
     if settings.decode.lm:
         with faults.catch():
             lm_files(Path(settings.decode.lm))
-    reached = [own for name, own in asdict(settings).items() if args.stop_stage >= FIRST_STAGE.get(name, 6)]
+    has_pool = not args.corpus or Path(args.corpus, UNLABELLED).is_dir()
+    with faults.catch():
+        has_pool = bool(settings.unlabelled.folders()) or has_pool
+    stages = FIRST_STAGE | (
+        {} if has_pool and settings.pseudo.batches else dict.fromkeys(("adaptive_ssl", "pseudo"), args.stop_stage + 1)
+    )
+    reached = [own for name, own in asdict(settings).items() if args.stop_stage >= stages.get(name, 6)]
     fetch_for([] if args.model else reached, faults)
     faults.raise_any(args.conf)
     start_work(args.work, Run.of("icmc-asr", args.speech, args.corpus, bool(args.model)), args.stage, settings)
+    wanted = {
+        "noise": settings.noise.copies,
+        "pseudo": settings.pseudo.batches,
+        "adaptive_ssl": settings.adaptive_ssl.model,
+    }
+    for name in (name for name, is_wanted in wanted.items() if not is_wanted):
+        (args.work / "conf" / f"{name}.yaml").unlink()  # run.sh leaves out a step that has no settings
     print(kind, "tiny" if settings.xvector.features.kind == "ssl" and not ssl else "")
 
 

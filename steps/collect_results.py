@@ -4,7 +4,7 @@
 from cabintalk.config import load_settings
 from cabintalk.jobs.command import run_command
 from cabintalk.report.results import RESULTS, collect_results
-from cabintalk.report.table import Paper, markdown_table, result_cells, table_parser
+from cabintalk.report.table import Paper, condition_cells, markdown_table, result_cells, table_parser
 
 
 def main() -> None:
@@ -14,6 +14,8 @@ def main() -> None:
     rows = collect_results(args.work, args.data)
     print(f"\nError rates on {args.data} audio, from {args.work / RESULTS}\n")
     print(markdown_table(*result_cells(args.work, rows, args.baseline, load_settings(args.paper, Paper))))
+    for header, lines in condition_cells(rows):
+        print(f"\n{markdown_table(header, lines)}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 """Transcribe every turn of a data directory.
 
 MODEL is an experiment directory, a Whisper model's name (whisper-base) or folder, or a sherpa-onnx model folder.
-OUT gets text, hyp.stm, hyp.ctm and nbest.jsonl.gz.
+OUT gets text, hyp.stm, hyp.ctm and nbest.jsonl.gz. A hybrid model's graph goes to OUT.graph.
 """
 
 from pathlib import Path
@@ -11,7 +11,9 @@ from typing import get_args
 from cabintalk.asr.decode import decode
 from cabintalk.asr.settings import Search, SearchSettings
 from cabintalk.config import load_settings
+from cabintalk.hybrid.files import is_hybrid
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
+from cabintalk.pipelines.decode_hybrid import decode_with_own_graph
 
 
 def main() -> None:
@@ -24,14 +26,17 @@ def main() -> None:
     parser.add_argument("--lm", metavar="LM", help="for our models: an ARPA file, or a folder from steps/train_lm.py")
     parser.add_argument("--lm-weight", type=float, metavar="W", help="default: 0.3")
     parser.add_argument("--hot-words", metavar="FILE", help="for our models: phrases to favour, one a line")
+    parser.add_argument("--anchor", metavar="AUDIO", help="for anchored models: a clip of the talker to follow")
+    parser.add_argument("--language-nbest", type=int, metavar="N", help="hypotheses that choose among decoders")
     parser.add_argument("--language", metavar="CODE", help="for pretrained models (default: each turn's own)")
     parser.add_argument("--device", choices=["cpu", "cuda"], help="default: cpu")
     args = parser.parse_args()
-    given = {
-        name: getattr(args, name) for name in ("beam", "search", "lm", "lm_weight", "hot_words", "language", "device")
-    }
-    settings = load_settings(args.conf, SearchSettings, **given)
-    decode(args.model, args.data, args.out, settings, RunOptions.from_args(args))
+    given = {name: value for name, value in vars(args).items() if name in SearchSettings.__struct_fields__}
+    settings, options = load_settings(args.conf, SearchSettings, **given), RunOptions.from_args(args)
+    if is_hybrid(Path(args.model)):
+        decode_with_own_graph(Path(args.model), args.data, args.out, settings, options)
+    else:
+        decode(args.model, args.data, args.out, settings, options)
 
 
 if __name__ == "__main__":

@@ -10,28 +10,21 @@ from pathlib import Path
 from cabintalk.asr.settings import AsrSettings
 from cabintalk.asr.train import train_asr
 from cabintalk.config import load_settings
-from cabintalk.data.batching import Source
-from cabintalk.jobs.command import RunOptions, numbers, run_command, training_parser
+from cabintalk.data.batching import add_sources, given_sources
+from cabintalk.jobs.command import RunOptions, run_command, training_parser
 
 
 def main() -> None:
     parser = training_parser(__doc__)
-    parser.add_argument("train", type=Path, nargs="+", metavar="TRAIN")
-    parser.add_argument("dev", type=Path, metavar="DEV")
-    parser.add_argument("exp", type=Path, metavar="EXP")
-    parser.add_argument("--weights", type=numbers, help="times an epoch shows each TRAIN, such as 1,0.5 (default: 1)")
+    add_sources(parser)
     parser.add_argument("--init", type=Path, metavar="EXP", help="fine-tune this model, or take what fits of it")
     parser.add_argument("--speaker", type=Path, metavar="EXP", help="for Accent-ASR: a speaker model to fuse in")
     parser.add_argument("--lexicon", type=Path, metavar="FILE", help="for Accent-ASR: phones, in place of letters")
     parser.add_argument("--ssl", metavar="MODEL", help="an SSL front end, in place of `model.ssl.model`")
     args = parser.parse_args()
-    given = args.weights or [1.0] * len(args.train)
-    if len(given) != len(args.train) or not all(0 < weight <= 1000 for weight in given):
-        parser.error("--weights needs one number above 0 and up to 1000 for each TRAIN")
-    sources = [Source(folder, weight) for folder, weight in zip(args.train, given, strict=True)]
     settings = load_settings(args.conf, AsrSettings, **{"model.ssl.model": args.ssl})
     parts = {"initial": args.init, "speaker": args.speaker, "lexicon": args.lexicon}
-    train_asr(sources, args.dev, args.exp, settings, RunOptions.from_args(args), gpus=args.gpus, **parts)
+    train_asr(given_sources(args), args.dev, args.exp, settings, RunOptions.from_args(args), gpus=args.gpus, **parts)
 
 
 if __name__ == "__main__":

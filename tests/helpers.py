@@ -28,6 +28,7 @@ asr:
     transducer: {width: 16}
   training: {epochs: 1}
 """
+PITCHES = {"左": 400, "右": 900, "GO": 1800, "STOP": 3300}
 SENTENCES = (
     "please open the window on the left",
     "we are going to the airport now",
@@ -43,6 +44,36 @@ def run_script(script, *arguments, fails=False, **options):
     assert (result.returncode != 0) == fails, result.stderr
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+def beeps(words, scale=1.0):
+    """A language of tones: word n sounds from 0.1 + 0.4 n to 0.3 + 0.4 n seconds. `scale` multiplies their pitches."""
+    time = np.arange(round(0.2 * RATE)) / RATE
+    samples = np.concatenate([np.pad(0.2 * np.sin(2 * np.pi * PITCHES[word] * scale * time), 1600) for word in words])
+    return (samples + 0.003 * rng_for(words).standard_normal(len(samples))).astype(np.float32)
+
+
+def write_clips(folder, clips, **fields):
+    """A data directory from {id: (samples, text, speaker)}."""
+    sessions = []
+    for name, (samples, text, speaker) in clips.items():
+        write_audio(file := folder / "audio" / f"{name}.wav", samples)
+        recording = probe_recording(name, [file])
+        turn = Supervision(name, name, 0, recording.duration, recording.channel, text, speaker=speaker, **fields)
+        sessions.append(Session(recording, [turn]))
+    write_data_dir(folder, sessions)
+    return folder
+
+
+def beep_data(folder, count, words=("GO", "STOP", "左", "右"), speakers=4):
+    rng = rng_for("beep data", folder.name)
+    texts = {f"{folder.name}{at:03d}": rng.choice(words, rng.integers(1, 5)).tolist() for at in range(count)}
+    clips = {name: (beeps(own), " ".join(own), f"S{at % speakers}") for at, (name, own) in enumerate(texts.items())}
+    return write_clips(folder, clips, language="en")
+
+
+def score_rows(folder):
+    return json.loads((folder / "score" / "rows.json").read_text())
 
 
 def talk(seconds, rng):

@@ -7,12 +7,12 @@ import lhotse.dataset
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, make_data_dir, run_script
+from helpers import PITCHES, ROOT, beeps, make_data_dir, run_script
 from hypothesis import given, strategies
 
 from cabintalk.asr.decode import find_model
 from cabintalk.asr.experiment import Experiment
-from cabintalk.asr.fine_units import fine_units, read_lexicon
+from cabintalk.asr.fine_units import fine_units
 from cabintalk.asr.model import AsrModel, can_align, model_inputs
 from cabintalk.asr.recogniser import Clip
 from cabintalk.asr.settings import AsrSettings, ModelSettings, SearchSettings
@@ -20,6 +20,7 @@ from cabintalk.asr.transcript import text_of
 from cabintalk.config import load_settings
 from cabintalk.data.audio import RATE, write_audio
 from cabintalk.data.directory import DataDir
+from cabintalk.data.lexicon import read_lexicon
 from cabintalk.data.tokens import Tokens, group_words, join_words, split_units
 from cabintalk.data.transcripts import read_kaldi_text
 from cabintalk.errors import InputError
@@ -27,7 +28,6 @@ from cabintalk.frontend.blocks import Turn
 from cabintalk.nn.padding import pad_targets
 from cabintalk.seeding import rng_for
 
-PITCHES = {"左": 400, "右": 900, "GO": 1800, "STOP": 3300}
 TINY = """
 model:
   encoder: {front_channels: 8, width: 32, layers: 1, heads: 2, feed_forward: 32, gating_units: 32,
@@ -39,13 +39,6 @@ model:
   transducer_weight: 0.3
 training: {epochs: 14, batch_seconds: 10, learning_rate: 0.01}
 """
-
-
-def beeps(words):
-    """A language of tones: word n sounds from 0.1 + 0.4 n to 0.3 + 0.4 n seconds."""
-    time = np.arange(round(0.2 * RATE)) / RATE
-    samples = np.concatenate([np.pad(0.2 * np.sin(2 * np.pi * PITCHES[word] * time), 1600) for word in words])
-    return (samples + 0.003 * rng_for(words).standard_normal(len(samples))).astype(np.float32)
 
 
 @pytest.fixture(scope="module")

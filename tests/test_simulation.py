@@ -30,7 +30,7 @@ def utterances(speakers, split=lambda speaker: ""):
 @pytest.mark.parametrize(("draw", "rt60"), [(draw_cabin, 0.08), (draw_room, 0.5)])
 def test_rooms_have_about_the_stated_rt60(draw, rt60):
     layout = draw(rng_for("room"))
-    (responses,) = impulse_responses(layout, layout.heads[:1], rt60)
+    (responses,) = impulse_responses(layout.size, layout.microphones, layout.heads[:1], rt60)
     responses = signal.sosfilt(signal.butter(4, [300, 4000], "bandpass", fs=RATE, output="sos"), responses)
     assert np.mean([measure_rt60(response, RATE, decay_db=20) for response in responses]) == pytest.approx(
         rt60, rel=0.2

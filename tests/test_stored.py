@@ -30,3 +30,9 @@ def test_a_stored_diarizer_opens_and_its_speaker_models_embed_as_they_did():
     expected = [0.59, 0.02, -0.07, 0.76, 0.27, 0.1, -0.09, 0.52, -0.49, 0.65, -0.22]
     np.testing.assert_allclose(voices([chirp.astype(np.float32)])[0], expected, atol=0.02)
     assert Refiner(diarizer.path, voices, DiarizeSettings()).network.settings.width == 16
+
+
+@pytest.mark.parametrize("name", ["anchored", "multilingual", "hybrid"])
+def test_stored_models_of_the_other_recipes_decode(tmp_path, name):
+    run_script("steps/decode.py", name, "data", tmp_path / "out", cwd=ROOT / "tests" / "stored" / "format1")
+    assert (tmp_path / "out" / "hyp.stm").read_text().startswith("car_01 1 A 0.000 0.800 GO STOP\n")

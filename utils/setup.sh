@@ -11,7 +11,7 @@ esac
 if [ -n "${CABINTALK_ENV:-}" ]; then
   "$CABINTALK_ENV/bin/python3" -I -c 'import cabintalk' 2>/dev/null && exit 0
   echo "setup.sh: error: CABINTALK_ENV=$CABINTALK_ENV is not an environment with cabintalk in it. Install it with" >&2
-  echo "  '$CABINTALK_ENV/bin/python3' -m pip install -e '${root}[simulate]'" >&2
+  echo "  '$CABINTALK_ENV/bin/python3' -m pip install -e '${root}[simulate,recipes]'" >&2
   exit 1
 fi
 
@@ -39,7 +39,7 @@ exec 9>"$env.lock"
 if [ -f "$root/pyproject.toml" ]; then
   echo "setup.sh: installing into $env. This downloads about 0.6 GB, or about 3 GB where pip picks torch's CUDA build." >&2
   grep -qsF "$root: " "$env/installed" || "$python" -m venv --clear "$env"
-  packages=(--constraint "${lists[0]}" --editable "${root}[simulate,onnx,dev]")
+  packages=(--constraint "${lists[0]}" --editable "${root}[simulate,onnx,recipes,dev]")
 else
   echo "setup.sh: installing the simulator and ONNX tools into $env. This downloads about 0.1 GB." >&2
   packages=(--requirement "${lists[0]}")

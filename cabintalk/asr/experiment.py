@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cabintalk.asr.languages import Languages
 from cabintalk.asr.settings import AsrSettings
 from cabintalk.config import load_settings
 from cabintalk.data.tokens import Tokens
 from cabintalk.errors import InputError
+from cabintalk.files import read_json
 from cabintalk.jobs.step import read_record
 from cabintalk.nn.ssl_files import SSL_CONFIG
 from cabintalk.speaker.settings import SpeakerSettings
@@ -19,6 +21,7 @@ SETTINGS = "settings.yaml"
 TOKENS = "tokens.txt"
 WEIGHTS = "model.safetensors"
 FINE_TOKENS = "fine_tokens.txt"  # of Accent-ASR
+LANGUAGES = "languages.json"  # of a multilingual model: how often each language had each unit
 SPEAKER = "speaker.yaml"  # the settings of its speaker network, whose weights are among the others
 
 
@@ -36,7 +39,7 @@ class Experiment:
 
     @property
     def files(self) -> list[Path]:
-        names = SETTINGS, TOKENS, WEIGHTS, FINE_TOKENS, SPEAKER, SSL_CONFIG
+        names = SETTINGS, TOKENS, WEIGHTS, FINE_TOKENS, SPEAKER, SSL_CONFIG, LANGUAGES
         return [file for name in names if (file := self.path / name).exists()]
 
     @property
@@ -55,6 +58,11 @@ class Experiment:
     def speaker(self) -> SpeakerSettings | None:
         return load_settings(self.path / SPEAKER, SpeakerSettings) if (self.path / SPEAKER).exists() else None
 
+    @property
+    def languages(self) -> Languages:
+        is_multilingual = self.settings.model.languages != "none"
+        return Languages(read_json(self.path / LANGUAGES, dict[str, dict[str, int]]) if is_multilingual else {})
+
     def load(self) -> tuple["AsrModel", Tokens]:
         """The model, on the CPU and ready to decode."""
         from cabintalk.asr.model import AsrModel
@@ -64,7 +72,6 @@ class Experiment:
 
         settings, tokens, speaker = self.settings.model, self.tokens, self.speaker
         ssl = SslEncoder.stored_in(self.path) if settings.ssl.model else None
-        model = AsrModel(
-            len(tokens), settings, len(self.fine_tokens), SpeakerNetwork(speaker) if speaker else None, ssl
-        )
+        voices = SpeakerNetwork(speaker) if speaker else None
+        model = AsrModel(len(tokens), settings, len(self.fine_tokens), voices, ssl, self.languages.names)
         return load_into(model, self.path / WEIGHTS), tokens

@@ -23,6 +23,11 @@ def export_model(source: Path, out: Path, head: str | None, options: RunOptions)
     if settings.ssl.model:
         raise InputError(f"{source} has an SSL front end, and sherpa-onnx feeds a model fbank; export one without")
 
+    if settings.languages == "decoders":
+        raise InputError(f"{source} has a decoder for each language, and sherpa-onnx runs only one; export another")
+    if settings.needs_anchor:
+        raise InputError(f"{source} needs an anchor, and sherpa-onnx feeds a model only fbank; export one without")
+
     def body(workspace: Workspace) -> None:
         from cabintalk.asr.onnx_parts import write_onnx
 

@@ -10,15 +10,18 @@ from torch import Tensor
 
 from cabintalk.asr import experiment
 from cabintalk.asr.experiment import Experiment
-from cabintalk.asr.fine_units import Lexicon, fine_units, read_lexicon
-from cabintalk.asr.model import AsrModel, can_align, model_inputs
-from cabintalk.asr.settings import AsrSettings, ModelSettings
+from cabintalk.asr.fine_units import fine_units
+from cabintalk.asr.languages import Languages
+from cabintalk.asr.mixtures import Mixer
+from cabintalk.asr.model import AsrModel, model_inputs
+from cabintalk.asr.settings import ModelSettings
+from cabintalk.asr.survey import survey, units_of, with_pieces
 from cabintalk.asr.train import TrainingJob, TrainingReport
 from cabintalk.config import save_settings
-from cabintalk.data.batching import BatchStream, Cut, Source
-from cabintalk.data.fbank import BINS
-from cabintalk.data.tokens import Tokens, split_units
-from cabintalk.errors import InputError, indented
+from cabintalk.data.batching import BatchStream, Cut
+from cabintalk.data.lexicon import Lexicon, read_lexicon
+from cabintalk.data.tokens import Tokens
+from cabintalk.files import write_json
 from cabintalk.nn.padding import pad_clips, pad_targets
 from cabintalk.nn.ssl import SslEncoder
 from cabintalk.speaker.embedders import load_network
@@ -33,6 +36,7 @@ PER_UNIT = (  # tensors with a row for each unit
     "heads.ctc.",
     "heads.attention.decoder.embedding.",
     "heads.attention.decoder.output.1.",
+    "decoders.",
     *(f"heads.transducer.{name}." for name in ("predictor.embedding", "joiner", "acoustic", "linguistic")),
 )
 PER_FINE_UNIT = ("accent.ctc.", "accent.embedding.")
@@ -44,42 +48,41 @@ class Collate:
     tokens: Tokens
     fine_tokens: Tokens
     lexicon: Lexicon
+    languages: Languages
+    mixer: Mixer | None = None
 
     def __call__(self, cuts: Sequence[Cut]) -> dict[str, Tensor]:
-        samples = [cut.load_audio() for cut in cuts] if self.settings.ssl.model else []
-        batch, texts = model_inputs([cut.load_features() for cut in cuts], samples), [c.label.text or "" for c in cuts]
-        targets = [self.tokens.encode(text, self.settings.units) for text in texts]
+        hears_samples = self.settings.ssl.model and not self.settings.stored_ssl
+        samples = [cut.load_audio() for cut in cuts] if hears_samples else []
+        batch = self.mixer(cuts) if self.mixer else model_inputs([cut.load_features() for cut in cuts], samples)
+        texts = [cut.label.text or "" for cut in cuts]
+        targets = [self.tokens.lookup(units_of(cut.label, self.settings, self.tokens)) for cut in cuts]
         batch["targets"], batch["target_lengths"] = pad_targets(targets)
+        if self.languages.names:
+            batch["languages"] = torch.tensor([self.languages.number(cut.label.language) for cut in cuts])
         if self.settings.accent.enabled:
             fine = [self.fine_tokens.lookup(fine_units(text, self.lexicon)) for text in texts]
             batch["fine_targets"], batch["fine_lengths"] = pad_targets(fine)
         return batch
 
 
-@dataclass(frozen=True)
-class Survey:
-    """What one pass over some sources found."""
-
-    stream: BatchStream
-    units: set[str]
-    fine_units: set[str]
-    hours: float
-    longest: Cut
-    skipped: list[str]
-
-
 def fit(job: TrainingJob) -> TrainingReport:
     settings, initial = job.settings, Experiment(job.initial) if job.initial else None
     lexicon = read_lexicon(job.lexicon) if job.lexicon else {}
-    train = survey(job.train, settings, lexicon)
     # A model that starts from another keeps its units, and adds the new ones after them.
     same_units = initial and initial.settings.model.units == settings.model.units
-    tokens = (initial.tokens if initial and same_units else Tokens.of_units([])).extended(train.units)
+    tokens = initial.tokens if initial and same_units else Tokens.of_units([])
+    if settings.model.units == "pieces":
+        tokens = with_pieces(tokens, job.train, settings.model.pieces)
+    train = survey(job.train, settings, lexicon, tokens)
+    tokens = tokens.extended(itertools.chain(*train.units.values()))
     fine_tokens = (initial.fine_tokens if initial else Tokens.of_units([])).extended(train.fine_units)
-    dev, training = survey([job.dev], settings, lexicon, tokens), settings.training
+    languages = Languages({} if settings.model.languages == "none" else train.units)
+    dev, training = survey([job.dev], settings, lexicon, tokens, is_dev=True), settings.training
     if settings.most_hours:
         training = replace(training, epochs=min(training.epochs, max(1, round(settings.most_hours / train.hours))))
-    collate = Collate(settings.model, tokens, fine_tokens, lexicon)
+    mixer = Mixer(settings.model, job.train, job.dev) if settings.model.is_mixed else None
+    collate = Collate(settings.model, tokens, fine_tokens, lexicon, languages, mixer)
     with joined_world() as world:
         model = _build(job, collate, train.stream, initial)
         trainer = Trainer(model, collate, training, job.folder, job.scratch, world)
@@ -89,44 +92,7 @@ def fit(job: TrainingJob) -> TrainingReport:
         if world.rank == 0:
             _save(job, model, collate)
     summary = f"{len(tokens)} units, {training.epochs} epochs of {train.hours:.2f} h, dev loss {loss:.2f}"
-    return TrainingReport(train.skipped + dev.skipped, summary)
-
-
-def survey(sources: Sequence[Source], settings: AsrSettings, lexicon: Lexicon, tokens: Tokens | None = None) -> Survey:
-    """With `tokens`, unknown units count as the one token that they will become."""
-    model = settings.model
-
-    def objection(cut: Cut) -> str | None:
-        if (text := cut.label.text) is None:
-            return "has no transcript"
-        if cut.duration > settings.longest_turn:
-            return f"is longer than `longest_turn`, {settings.longest_turn:g} s"
-        units = split_units(text, model.units)
-        if not can_align(cut.features.num_frames, tokens.lookup(units) if tokens else units, model):
-            return f"is too short, at {cut.duration:.2f} s, for its transcript"
-        return None
-
-    sizes, found, fine, seconds, skipped = [], set(), set[str](), 0.0, []
-    longest: list[Cut] = []
-    for source in sources:
-        sizes.append(0)
-        for cut in source.cuts():
-            if cut.features.num_features != BINS:
-                raise InputError(f"{source.folder}: features need {BINS} bins; make them with steps/make_features.py")
-            if reason := objection(cut):
-                skipped.append(f"{source.folder}: {cut.id} {reason}")
-            else:
-                sizes[-1] += 1
-                longest = [max([*longest, cut], key=lambda own: own.duration)]
-                seconds += cut.duration * source.weight
-                found.update(split_units(cut.label.text or "", model.units))
-                fine.update(fine_units(cut.label.text or "", lexicon) if model.accent.enabled else ())
-    training = settings.training
-    stream = BatchStream(sources, sizes, lambda cut: not objection(cut), training.batch_seconds, training.seed)
-    if not stream.size:
-        names = ", ".join(str(source.folder) for source in sources)
-        raise InputError(f"{names}: no usable turn; give transcribed speech\n{indented(skipped[:5])}")
-    return Survey(stream, found, fine, seconds / 3600, longest[0], skipped)
+    return TrainingReport([*train.skipped(), *dev.skipped()], summary, train.plain_hours)
 
 
 def _build(job: TrainingJob, collate: Collate, stream: BatchStream, initial: Experiment | None) -> AsrModel:
@@ -139,9 +105,10 @@ def _build(job: TrainingJob, collate: Collate, stream: BatchStream, initial: Exp
         ssl = SslEncoder.stored_in(initial.path) if initial and job.keeps_ssl else SslEncoder.pretrained(settings.ssl)
         ssl = ssl.requires_grad_(False) if settings.ssl.frozen else ssl
     torch.manual_seed(job.settings.training.seed)
-    model = AsrModel(len(collate.tokens), settings, len(collate.fine_tokens), speaker, ssl)
+    model = AsrModel(len(collate.tokens), settings, len(collate.fine_tokens), speaker, ssl, collate.languages.names)
     sample = [itertools.islice(filter(stream.keep, source.cuts()), NORMALISATION_CUTS) for source in job.train]
-    model.measure_features(*pad_clips([cut.load_features() for cut in itertools.chain(*sample)]))
+    if not settings.stored_ssl:
+        model.measure_features(*pad_clips([cut.load_features() for cut in itertools.chain(*sample)]))
     if initial:
         take_matching(model, _initial_weights(job, initial, model))
     if "transducer" in model.heads:
@@ -154,12 +121,16 @@ def _initial_weights(job: TrainingJob, initial: Experiment, model: AsrModel) -> 
     weights, own, earlier = load_weights(initial.path / experiment.WEIGHTS), model.state_dict(), initial.settings.model
     replaced = {
         PER_UNIT: earlier.units != model.settings.units,
-        ("mean", "deviation"): earlier.subtract_clip_mean != model.settings.subtract_clip_mean,
+        ("mean", "deviation"): earlier.subtract_clip_mean != model.settings.subtract_clip_mean or earlier.stored_ssl,
         ("accent.speaker.network.",): job.speaker is not None,
+        ("classifier.",): initial.languages.names != model.languages,
         ("ssl.encoder.",): not job.keeps_ssl,
     }
     for prefixes, is_replaced in replaced.items():
         weights = {name: value for name, value in weights.items() if not (is_replaced and name.startswith(prefixes))}
+    for name in own:  # a language's decoder starts as the shared one
+        if name.startswith("decoders.") and (shared := f"heads.{name.split('.', 2)[2]}") in weights:
+            weights.setdefault(name, weights[shared])
     for name, value in weights.items():
         if name.startswith(PER_UNIT + PER_FINE_UNIT) and name in own and own[name].shape[1:] == value.shape[1:]:
             weights[name] = torch.cat([value, own[name][len(value) :]])
@@ -171,6 +142,8 @@ def _save(job: TrainingJob, model: AsrModel, collate: Collate) -> None:
     save_settings(job.folder / experiment.SETTINGS, replace(job.settings, model=portable))
     collate.tokens.write(job.folder / experiment.TOKENS)
     save_weights(job.folder / experiment.WEIGHTS, model.state_dict())
+    if model.languages:
+        write_json(job.folder / experiment.LANGUAGES, collate.languages.counts)
     if model.ssl:
         model.ssl.encoder.store_in(job.folder)
     if model.accent:

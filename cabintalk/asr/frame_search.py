@@ -51,13 +51,17 @@ def ctc_search(log_probs: Tensor, lengths: Tensor, beam: int, tree: PrefixTree) 
 
 
 def transducer_search(
-    head: TransducerHead, states: Tensor, lengths: Tensor, beam: int, tree: PrefixTree
+    head: TransducerHead, states: Tensor, lengths: Tensor, beam: int, tree: PrefixTree, boost: Tensor | None = None
 ) -> list[list[Hypothesis]]:
+    """`boost` (N, T) is added to the blank's logit."""
     heard = head.project(states)
 
     def frame(time: int, nodes: np.ndarray) -> Frame:
         predicted = head.predictor(torch.from_numpy(tree.contexts(nodes, head.settings.context)).to(states.device))
-        log_probs = head.joiner(heard[:, time, None], predicted).float().log_softmax(-1)
+        logits = head.joiner(heard[:, time, None], predicted).float()
+        if boost is not None:
+            logits[..., BLANK] += boost[:, time, None]
+        log_probs = logits.log_softmax(-1)
         return Frame(log_probs[..., BLANK].cpu().numpy(), *_candidates(log_probs, beam, tree), None)
 
     return _search(frame, lengths.cpu().numpy(), beam, tree, "transducer")

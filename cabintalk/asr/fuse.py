@@ -1,7 +1,7 @@
 """The step that fuses recognisers' output by voting."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from cabintalk.asr.transcript import NBEST, Alternative, Piece, read_decode_dir,
 from cabintalk.config import save_settings
 from cabintalk.data.directory import SUPERVISIONS, DataDir
 from cabintalk.data.manifests import as_field
+from cabintalk.data.origin import read_origin, write_origin
 from cabintalk.data.tokens import join_words, voting_tokens
 from cabintalk.data.transcripts import TimedWord, read_hypotheses, read_texts, write_kaldi_text
 from cabintalk.errors import InputError, counted
@@ -66,6 +67,7 @@ def fuse(
         else:
             write_kaldi_text(workspace.dir / "text", {key: _piece(own).nbest[0].text for key, own in fused.items()})
         save_settings(workspace.dir / FUSION, chosen)
+        write_origin(workspace.dir, *map(read_origin, folders))
         log.info("%s: %s, weights %s", out, counted(len(ids), "utterance"), list(chosen.weights) or "all alike")
 
     inputs = [path / NBEST if path.is_dir() else path for path in systems]
@@ -74,16 +76,20 @@ def fuse(
 
 
 def _read_system(path: Path) -> Words:
-    """In words and single Chinese characters, whatever units the system has."""
     if path.is_dir():
         found = {as_field(turn.id): [w for own in pieces for w in own.words] for turn, pieces in read_decode_dir(path)}
     else:
         found = read_hypotheses(path)
     for key, words in found.items():
-        found[key] = [part for word in words for part in _split(word)]
+        found[key] = as_votes(words)
         if len(found[key]) > MOST_TOKENS:
             raise InputError(f"{path}: {key} has more than {MOST_TOKENS} words, too many to align; cut it into turns")
     return found
+
+
+def as_votes(words: Iterable[TimedWord]) -> list[TimedWord]:
+    """In normalised words and single Chinese characters, whatever units the system has."""
+    return [part for word in words for part in _split(word)]
 
 
 def _split(word: TimedWord) -> list[TimedWord]:

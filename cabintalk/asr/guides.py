@@ -11,7 +11,7 @@ import numpy as np
 from cabintalk.asr.prefixes import Guide
 from cabintalk.asr.settings import SearchSettings
 from cabintalk.data.text import guess_language, normalise
-from cabintalk.data.tokens import EDGE, SPECIAL, WORD_START, Tokens, Units, split_units
+from cabintalk.data.tokens import EDGE, SPECIAL, WORD_START, Tokens, Units, is_silent, split_units
 from cabintalk.errors import InputError
 from cabintalk.files import read_text
 from cabintalk.lm.model import END, START, LanguageModel, lm_word, load_lm
@@ -25,10 +25,16 @@ def make_guides(settings: SearchSettings, tokens: Tokens, units: Units) -> list[
     guides: list[Guide] = []
     if settings.lm:
         model = load_lm(Path(settings.lm), settings.device)
-        words = {lm_word(symbol) for symbol in tokens.symbols[len(SPECIAL) :]}
+        if model.is_backward:
+            raise InputError(f"{settings.lm} reads backward, so it cannot guide a search; give it to steps/rescore.py")
+        words = {lm_word(symbol, units) for symbol in tokens.symbols[len(SPECIAL) :]}
         shared = len(words & model.numbers.keys()) / max(1, min(len(words), len(model.numbers) - 3))
-        if shared < LEAST_SHARED or (WORD_START in words) != (WORD_START in model.numbers):
-            raise InputError(f"{settings.lm} does not have this recogniser's units; train one with `--units {units}`")
+        if shared < LEAST_SHARED or (
+            model.units != units and any(own.startswith(WORD_START) for own in tokens.symbols)
+        ):
+            raise InputError(
+                f"{settings.lm} does not have this recogniser's units; train one with `--like` the recogniser"
+            )
         guides.append(LmGuide(model, tokens, settings.lm_weight))
     if settings.hot_words:
         phrases, _ = read_hot_words(Path(settings.hot_words), tokens, units)
@@ -42,8 +48,8 @@ def read_hot_words(path: Path, tokens: Tokens, units: Units) -> tuple[list[Phras
     """The phrases, and the reason for each line that the recogniser cannot write."""
     phrases, skipped = [], []
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        parts = split_units(normalise(line, guess_language(line)), units)
-        if unknown := [lm_word(part) for part in parts if part not in tokens.numbers]:
+        parts = split_units(normalise(line, guess_language(line)), units, tokens.numbers)
+        if unknown := [lm_word(part, units) for part in parts if part not in tokens.numbers]:
             skipped.append(f"{path}:{number}: the model has no unit for {' '.join(unknown)}; fine-tune it to add one")
         elif parts:
             phrases.append(tuple(tokens.lookup(parts)))
@@ -53,13 +59,20 @@ def read_hot_words(path: Path, tokens: Tokens, units: Units) -> tuple[list[Phras
 class LmGuide:
     def __init__(self, model: LanguageModel, tokens: Tokens, weight: float) -> None:
         self.model, self.weight = model, weight
-        self.inputs = np.array([model.number(lm_word(symbol)) for symbol in tokens.symbols])
+        self.inputs = np.array([model.number(lm_word(symbol, model.units)) for symbol in tokens.symbols])
         self.outputs = self.inputs.copy()
-        self.inputs[EDGE], self.outputs[EDGE] = model.numbers[START], model.numbers[END]
+        self.tags = [
+            number for number, symbol in enumerate(tokens.symbols) if number >= len(SPECIAL) and is_silent(symbol)
+        ]
+        self.inputs[[EDGE, *self.tags]], self.outputs[EDGE] = model.numbers[START], model.numbers[END]
 
     def advance(self, states: Sequence[Any], tokens: Sequence[int]) -> tuple[list[Any], np.ndarray]:
+        if self.tags:  # a language's tag is free, and starts the sentence anew
+            states = [None if token in self.tags else state for state, token in zip(states, tokens, strict=True)]
         states, log_probs = self.model.advance(states, self.inputs[list(tokens)].tolist())
-        return states, self.weight * log_probs[:, self.outputs]
+        bonus = self.weight * log_probs[:, self.outputs]
+        bonus[:, self.tags] = 0
+        return states, bonus
 
 
 class TokenBonus:

@@ -17,6 +17,17 @@ SHORTEST_PIECE = 0.1  # seconds; anything shorter holds no word, and is too shor
 class Clip(NamedTuple):
     samples: np.ndarray  # mono, 16 kHz
     language: str | None = None
+    anchor: np.ndarray | None = None  # samples of the talker to follow; an anchored model's default is the clip's start
+
+
+def piece_spans(clips: Sequence[np.ndarray]) -> list[tuple[int, int, int]]:
+    """The start, end and clip of each piece that may hold a word."""
+    return [
+        (start, end, index)
+        for index, samples in enumerate(clips)
+        for start, end in split_at_pauses(samples, to_samples(LONGEST_PIECE))
+        if end - start >= to_samples(SHORTEST_PIECE) and samples[start:end].any()
+    ]
 
 
 class Recogniser(ABC):
@@ -25,13 +36,7 @@ class Recogniser(ABC):
 
     def __call__(self, clips: Sequence[Clip]) -> list[list[Piece]]:
         """The pieces of each clip, in time order."""
-        spans = [
-            (start, end, index)
-            for index, clip in enumerate(clips)
-            for start, end in split_at_pauses(clip.samples, to_samples(LONGEST_PIECE))
-            if end - start >= to_samples(SHORTEST_PIECE) and clip.samples[start:end].any()
-        ]
-        spans.sort(key=lambda span: span[0] - span[1])  # longest first
+        spans = sorted(piece_spans([clip.samples for clip in clips]), key=lambda span: span[0] - span[1])
         pieces: list[list[Piece]] = [[] for _ in clips]
         while spans:
             count = min(self.batch_size, max(1, to_samples(self.batch_seconds) // (spans[0][1] - spans[0][0])))

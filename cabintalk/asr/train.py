@@ -9,12 +9,14 @@ from msgspec.structs import replace
 
 from cabintalk.asr.experiment import Experiment
 from cabintalk.asr.settings import AsrSettings, ModelSettings
+from cabintalk.asr.stored_ssl import holds_ssl, store_ssl
 from cabintalk.data.batching import Source
 from cabintalk.data.features import CUTS, FeatureSettings, make_features
+from cabintalk.data.origin import Origin, read_origin, write_origin
 from cabintalk.errors import InputError
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import RECORD, Step, Workspace
-from cabintalk.nn.ssl_files import ssl_files
+from cabintalk.nn.ssl_files import ssl_files, ssl_origin
 from cabintalk.speaker.model import SpeakerModel
 from cabintalk.training.launch import training_resources
 
@@ -36,6 +38,7 @@ class TrainingJob(msgspec.Struct):
 class TrainingReport(msgspec.Struct):
     skipped: list[str]
     summary: str
+    hours: float
 
 
 def train_asr(
@@ -69,11 +72,8 @@ def train_asr(
     pretrained = ssl_files(ssl) if ssl and not keeps_ssl else []
 
     def with_features(folder: Path, name: str) -> Path:
-        if (folder / CUTS).exists():
-            return folder.resolve()
         features = out.resolve().with_name(f"{out.resolve().name}.features") / name
-        make_features(folder, features, FeatureSettings(), options)
-        return features
+        return training_features(folder, features, settings.model, options).resolve()
 
     sources = [Source(with_features(s.folder, f"train{number}"), s.weight) for number, s in enumerate(train, 1)]
     dev_source = Source(with_features(dev, "dev"))
@@ -88,6 +88,8 @@ def train_asr(
             train_model, job, [None], [1.0], training_resources(options.nj, gpus, settings.training)
         )
         workspace.report_skipped(report.skipped)
+        own = Origin(round(report.hours, 3), () if keeps_ssl else ssl_origin(ssl).pretrained)
+        write_origin(workspace.dir, own, *(read_origin(own) for own in (*folders, *filter(None, [initial]))))
         log.info("%s: %s", out, report.summary)
 
     folders = [source.folder for source in (*sources, dev_source)]
@@ -96,6 +98,18 @@ def train_asr(
     deciding = replace(settings, training=settings.training.deciding())
     read = {"asr": deciding, "weights": [source.weight for source in sources]}
     Step("train_asr", out, read, [*inputs, *records], pretrained, precious=True).run(body, options)
+
+
+def training_features(source: Path, out: Path, model: ModelSettings, options: RunOptions) -> Path:
+    """A folder of what the model trains on: `source` if it is one, or else one made at or beside `out`."""
+    if not (source / CUTS).exists():
+        make_features(source, out, FeatureSettings(), options)
+        source = out
+    if model.stored_ssl and not model.ssl.model:
+        raise InputError("`stored_ssl` needs a model; set `ssl.model`, or pass --ssl")
+    if model.stored_ssl and not holds_ssl(source):
+        store_ssl(source, source := out.with_name(f"{out.name}_ssl"), model.ssl, options)
+    return source
 
 
 def _speaker_files(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """What a recogniser makes of one turn, and the decode directory that holds many."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from cabintalk.jobs.step import read_record
 
 NBEST = "nbest.jsonl.gz"
 STM = "hyp.stm"
+FOUND_LANGUAGES = "utt2lang"
 
 
 class Alternative(msgspec.Struct, frozen=True):
@@ -28,13 +30,14 @@ class Piece(msgspec.Struct, frozen=True):
     words: list[TimedWord]  # of the best alternative
     nbest: list[Alternative]
     start: float = 0.0  # seconds into the turn
+    language: str = ""  # as a multilingual model found it
 
     def starting_at(self, start: float) -> "Piece":
         words = [
             TimedWord(word.text, round(start + word.start, 3), round(start + word.end, 3), round(word.confidence, 3))
             for word in self.words
         ]
-        return Piece(words, self.nbest, start)
+        return Piece(words, self.nbest, start, self.language)
 
 
 class _Decoded(msgspec.Struct):
@@ -63,6 +66,9 @@ def write_decode_dir(folder: Path, decoded: Sequence[tuple[Supervision, list[Pie
         for word in piece.words
     )
     write_lines(folder / "hyp.ctm", (ctm_line(*word) for word in words))
+    heard = {turn.id: Counter(own.language for own in pieces if own.language) for turn, pieces in ordered}
+    if languages := {name: own.most_common(1)[0][0] for name, own in heard.items() if own}:
+        write_kaldi_text(folder / FOUND_LANGUAGES, languages)
     write_jsonl(folder / NBEST, (_Decoded(turn.id, pieces) for turn, pieces in ordered))
 
 

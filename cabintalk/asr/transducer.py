@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cabintalk.asr.heads import favour_blank
+from cabintalk.asr.heads import favour_blank, with_blank_boost
 from cabintalk.asr.settings import ModelSettings, TransducerSettings
 from cabintalk.asr.transducer_loss import transducer_losses
 from cabintalk.data.tokens import BLANK
@@ -65,16 +65,20 @@ class TransducerHead(Scheduled):
 
     def forward(self, encoded: Encoded, targets: Tensor, target_lengths: Tensor) -> Tensor:
         settings = self.settings
-        states = functional.pad(encoded.states, (0, 0, 0, max(0, targets.shape[1] - encoded.states.shape[1])))
+        missing, boost = max(0, targets.shape[1] - encoded.states.shape[1]), encoded.blank_boost
+        states = functional.pad(encoded.states, (0, 0, 0, missing))
+        boost = None if boost is None else functional.pad(boost, (0, missing))
         history = functional.pad(functional.pad(targets, (1, 0), value=BLANK), (settings.context - 1, 0), value=-1)
         heard, predicted = self.project(states), self.predictor(history.unfold(1, settings.context, 1))
-        acoustic, linguistic = self.acoustic(states).float(), self.linguistic(predicted).float()
+        acoustic = with_blank_boost(self.acoustic(states).float(), boost)  # so that pruning sees the gate too
+        linguistic = self.linguistic(predicted).float()
         device, reduced = states.device.type, torch.is_autocast_enabled(states.device.type)
 
         def join(ranges: Tensor) -> Tensor:
             kept = predicted.gather(1, ranges.flatten(1)[..., None].expand(-1, -1, settings.width))
             with torch.autocast(device, torch.bfloat16, enabled=reduced):
-                return self.joiner(heard[:, :, None], kept.unflatten(1, ranges.shape[1:])).float()
+                logits = self.joiner(heard[:, :, None], kept.unflatten(1, ranges.shape[1:])).float()
+            return with_blank_boost(logits, boost)
 
         with torch.autocast(device, enabled=False):
             frames = encoded.lengths.maximum(target_lengths).clamp(min=1)  # a warp of time may leave too few

@@ -80,13 +80,13 @@ def read_audio(path: Path, start: int = 0, end: int | None = None) -> np.ndarray
     return fit_length(audio, end - start)
 
 
-def resample(audio: np.ndarray, rate: float) -> np.ndarray:
-    """From `rate` to RATE, along the last axis."""
-    if rate == RATE:
+def resample(audio: np.ndarray, rate: float, to: int = RATE) -> np.ndarray:
+    """Along the last axis."""
+    if rate == to:
         return audio
     import soxr
 
-    return soxr.resample(audio.T, rate, RATE).T
+    return soxr.resample(audio.T, rate, to).T
 
 
 def fit_length(audio: np.ndarray, length: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Batches of similar length, drawn lazily and repeatably from a weighted list of feature directories."""
 
+import argparse
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from cabintalk.data.features import CUTS
 from cabintalk.data.manifests import Recording
 from cabintalk.errors import InputError
 from cabintalk.files import read_jsonl
+from cabintalk.jobs.command import numbers
 from cabintalk.seeding import rng_for
 
 BUFFER = 10_000  # cuts that are sorted by length together
@@ -73,15 +75,31 @@ class Source(msgspec.Struct, frozen=True):
         return read_jsonl(self.folder / CUTS, Cut)
 
 
+def add_sources(parser: argparse.ArgumentParser) -> None:
+    """The arguments TRAIN... DEV EXP, and --weights."""
+    parser.add_argument("train", type=Path, nargs="+", metavar="TRAIN")
+    parser.add_argument("dev", type=Path, metavar="DEV")
+    parser.add_argument("exp", type=Path, metavar="EXP")
+    parser.add_argument("--weights", type=numbers, help="times an epoch shows each TRAIN, such as 1,0.5 (default: 1)")
+
+
+def given_sources(args: argparse.Namespace) -> list[Source]:
+    weights = args.weights or [1.0] * len(args.train)
+    if len(weights) != len(args.train) or not all(0 < weight <= 1000 for weight in weights):
+        raise InputError("--weights needs one number above 0 and up to 1000 for each TRAIN")
+    return [Source(folder, weight) for folder, weight in zip(args.train, weights, strict=True)]
+
+
 @dataclass(frozen=True)
 class BatchStream:
     """`epoch(n)` is a function of its arguments alone, so a run resumes by passing over the batches it has had."""
 
     sources: Sequence[Source]
-    sizes: Sequence[int]  # of each source: the number of cuts that `keep` accepts
+    sizes: Sequence[int]  # of each source: the number of cuts that `keep` accepts, or a close estimate
     keep: Callable[[Cut], bool]
     batch_seconds: float  # padding included
     seed: int = 0
+    by_language: bool = False  # each batch holds one language
 
     @property
     def size(self) -> int:
@@ -99,7 +117,9 @@ class BatchStream:
             buffer = [
                 cut for stream, share in zip(streams, shares, strict=True) for cut in itertools.islice(stream, share)
             ]
-            batches = self._bucket(buffer, rng)
+            languages = dict.fromkeys(cut.label.language for cut in buffer) if self.by_language else ()
+            groups = [[cut for cut in buffer if cut.label.language == name] for name in languages] or [buffer]
+            batches = [batch for group in groups for batch in self._bucket(group, rng)]
             yield from (batches[index] for index in rng.permutation(len(batches)))
 
     def _quotas(self) -> list[int]:

@@ -1,20 +1,27 @@
 """Data directories: lhotse manifests sorted by recording, read one recording at a time."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import msgspec
+import numpy as np
 
 from cabintalk.data.manifests import MAX_CHANNELS, Recording, Supervision, as_field, fit_turn, probe_recording
 from cabintalk.errors import Faults, InputError, counted
-from cabintalk.files import read_jsonl, write_jsonl
+from cabintalk.files import jsonl_writer, read_jsonl, write_jsonl
 from cabintalk.jobs.step import read_record
 
 RECORDINGS = "recordings.jsonl.gz"
 SUPERVISIONS = "supervisions.jsonl.gz"
 REFERENCES = "references.jsonl.gz"
+
+Entry = TypeVar("Entry", Recording, Supervision)
 
 
 class Session(msgspec.Struct, frozen=True):
@@ -56,64 +63,96 @@ class DataDir:
         return read_jsonl(self.path / SUPERVISIONS, Supervision)
 
     def recorded_turns(self) -> Iterator[tuple[Recording, Supervision]]:
-        return ((session.recording, turn) for session in self.sessions() for turn in session.turns)
+        """Every sound turn, one at a time. Faults are raised together at the end."""
+        faults = Faults()
+        for recording, turns in self._checked(faults):
+            yield from ((recording, turn) for turn in turns)
+        faults.raise_any(self.path)
 
     def sessions(self, faults: Faults | None = None) -> Iterator[Session]:
         """Every recording with its sound turns. Faults go to `faults`, or are raised together at the end."""
         found = Faults() if faults is None else faults
         references = {recording.id: recording for recording in self.references()}
-        seen_recordings: set[str] = set()
-        seen_turns: set[str] = set()
-        for recording, turns in self._grouped(found):
-            if _is_repeat(recording.id, seen_recordings):
-                found.add(f"{self.path / RECORDINGS}: the id {recording.id} is used twice; rename one")
-            if not 0 < len(recording.channels) <= MAX_CHANNELS or recording.sampling_rate <= 0:
-                found.add(f"recording {recording.id} needs a rate, and 1 to {MAX_CHANNELS} channels")
-                continue
-            sound = []
-            for turn in turns:
-                with found.catch():
-                    if _is_repeat(turn.id, seen_turns):
-                        raise InputError(f"{self.path / SUPERVISIONS}: the id {turn.id} is used twice; rename one")
-                    if not turn.channels or not set(turn.channels) <= set(recording.channels):
-                        raise InputError(f"turn {turn.id} is on a channel that {recording.id} lacks; correct it")
-                    sound.append(fit_turn(turn, recording))
-            yield Session(recording, sound, references.get(recording.id))
+        for recording, turns in self._checked(found):
+            yield Session(recording, list(turns), references.get(recording.id))
         if faults is None:
             found.raise_any(self.path)
 
-    def _grouped(self, faults: Faults) -> Iterator[tuple[Recording, list[Supervision]]]:
-        """Pair recordings with turns: streamed if we wrote them, sorted in memory if another tool did."""
-        recordings: Iterable[Recording] = self.recordings()
-        turns: Iterable[Supervision] = self.turns()
-        if not (_ascending(r.id for r in self.recordings()) and _ascending(t.recording_id for t in self.turns())):
-            recordings = sorted(recordings, key=lambda recording: recording.id)
-            turns = sorted(turns, key=lambda turn: turn.recording_id)
-        groups = itertools.groupby(turns, key=lambda turn: turn.recording_id)
-        group = next(groups, None)
-        for recording in itertools.chain(recordings, [None]):
-            own: list[Supervision] = []
-            while group and (recording is None or group[0] <= recording.id):
-                if recording and group[0] == recording.id:
-                    own = list(group[1])
-                else:
-                    for turn in group[1]:
-                        faults.add(f"turn {turn.id} names the recording {group[0]}, which is missing; add it")
-                group = next(groups, None)
-            if recording:
-                yield recording, own
+    def _checked(self, faults: Faults) -> Iterator[tuple[Recording, Iterator[Supervision]]]:
+        recordings = _Survey(self.recordings, lambda recording: recording.id)
+        turns = _Survey(self.turns, lambda turn: turn.recording_id)
+        for name, survey in (RECORDINGS, recordings), (SUPERVISIONS, turns):
+            faults.messages += [f"{self.path / name}: the id {key} is used twice; rename one" for key in survey.repeats]
+        for recording, own in _grouped(recordings.in_order(), turns.in_order(), faults):
+            if 0 < len(recording.channels) <= MAX_CHANNELS and recording.sampling_rate > 0:
+                yield recording, _sound_turns(recording, own, faults)
+            else:
+                faults.add(f"recording {recording.id} needs a rate, and 1 to {MAX_CHANNELS} channels")
 
 
-def _ascending(ids: Iterable[str]) -> bool:
-    return all(first <= second for first, second in itertools.pairwise(ids))
+class _Survey(Generic[Entry]):
+    """A first pass over a manifest, which keeps eight bytes an entry."""
+
+    def __init__(self, read: Callable[[], Iterator[Entry]], key: Callable[[Entry], str]) -> None:
+        self.read: Callable[[], Iterator[Entry]] = read
+        self.key: Callable[[Entry], str] = key
+        self.is_sorted = True
+        hashes, last = array("q"), ""
+        for entry in read():
+            hashes.append(hash(as_field(entry.id)))  # ids that differ only in white space are one in a `text` file
+            self.is_sorted, last = self.is_sorted and last <= key(entry), key(entry)
+        ordered = np.sort(hashes)
+        suspects = set(ordered[1:][ordered[1:] == ordered[:-1]].tolist())
+        names = (as_field(entry.id) for entry in (read() if suspects else ()))
+        self.repeats = [name for name, count in Counter(n for n in names if hash(n) in suspects).items() if count > 1]
+
+    def in_order(self) -> Iterable[Entry]:
+        """Streamed if we wrote it, and sorted in memory if another tool did."""
+        return self.read() if self.is_sorted else sorted(self.read(), key=self.key)
 
 
-def _is_repeat(name: str, seen: set[str]) -> bool:
-    """Ids that differ only in white space would be one id in a `text` file."""
-    field = as_field(name)
-    repeat = field in seen
-    seen.add(field)
-    return repeat
+def _grouped(
+    recordings: Iterable[Recording], turns: Iterable[Supervision], faults: Faults
+) -> Iterator[tuple[Recording, Iterable[Supervision]]]:
+    groups = itertools.groupby(turns, key=lambda turn: turn.recording_id)
+    group = next(groups, None)
+    for recording in itertools.chain(recordings, [None]):
+        while group and (recording is None or group[0] < recording.id):
+            for turn in group[1]:
+                faults.add(f"turn {turn.id} names the recording {group[0]}, which is missing; add it")
+            group = next(groups, None)
+        if recording and group and group[0] == recording.id:
+            yield recording, group[1]
+            group = next(groups, None)
+        elif recording:
+            yield recording, ()
+
+
+def _sound_turns(recording: Recording, turns: Iterable[Supervision], faults: Faults) -> Iterator[Supervision]:
+    channels = set(recording.channels)
+    for turn in turns:
+        try:
+            if not turn.channels or not channels.issuperset(turn.channels):
+                raise InputError(f"turn {turn.id} is on a channel that {recording.id} lacks; correct it")
+            yield fit_turn(turn, recording)
+        except InputError as error:
+            faults.add(str(error))
+
+
+@contextmanager
+def turn_writer(folder: Path) -> Iterator[Callable[[Recording, Supervision], None]]:
+    """Writes a data directory from turns that come in the order of their recordings' ids, and holds none of them."""
+    with jsonl_writer(folder / RECORDINGS) as write_recording, jsonl_writer(folder / SUPERVISIONS) as write_turn:
+        last = None
+
+        def write(recording: Recording, turn: Supervision) -> None:
+            nonlocal last
+            if recording.id != last:
+                write_recording(recording)
+                last = recording.id
+            write_turn(turn)
+
+        yield write
 
 
 def write_data_dir(folder: Path, sessions: Iterable[Session]) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from cabintalk.config import Settings, Share
 from cabintalk.data.audio import RATE, audio_files_under, probe, read_audio, to_samples
@@ -30,12 +31,24 @@ class DistortionSettings(Settings, frozen=True):
         if not -20 <= self.snr_db[0] <= self.snr_db[1] <= 100:
             raise ValueError("`snr_db` must give the lowest and the highest, between -20 and 100")
 
+    def portable(self) -> "DistortionSettings":
+        """Without the folders, which only training reads."""
+        return replace(self, noise_folders=(), response_folders=())
+
     def files(self) -> list[Path]:
         return [file for folder in (*self.noise_folders, *self.response_folders) for file in _files(folder)]
 
 
 def distort(samples: np.ndarray, settings: DistortionSettings, rng: np.random.Generator) -> np.ndarray:
     """The clip at its own length. Filters keep its level."""
+    speech, noise = distorted_parts(samples, settings, rng)
+    return speech if noise is None else speech + noise
+
+
+def distorted_parts(
+    samples: np.ndarray, settings: DistortionSettings, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The filtered clip, and any noise to add to it."""
     from scipy import fft
 
     has_room, has_colour, has_noise = rng.random(3) < (settings.reverberation, settings.colour, settings.noise)
@@ -47,10 +60,11 @@ def distort(samples: np.ndarray, settings: DistortionSettings, rng: np.random.Ge
         if has_colour:
             spectrum *= _gains(rng.normal(0, COLOUR_DB, len(COLOUR_HERTZ)), len(spectrum))
         samples = scaled_below(fft.irfft(spectrum, size)[direct : direct + len(samples)], level, 0)
-    if has_noise:
-        noise = _noise(settings.noise_folders, len(samples), rng)
-        samples = samples + scaled_below(noise, level, rng.uniform(*settings.snr_db))
-    return samples
+    if not has_noise:
+        return samples, None
+    return samples, scaled_below(
+        _noise(settings.noise_folders, len(samples), rng), level, rng.uniform(*settings.snr_db)
+    )
 
 
 def _response(folders: tuple[str, ...], rng: np.random.Generator) -> np.ndarray:

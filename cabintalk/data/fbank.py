@@ -32,13 +32,18 @@ def fbank(samples: np.ndarray, window: Window = "povey") -> np.ndarray:
 def mfcc(samples: np.ndarray, coefficients: int, bands: int) -> np.ndarray:
     """(frames, coefficients), on the 16-bit scale as in Kaldi. The first is the frame's log energy."""
     samples = samples * np.float32(32768)
-    order = np.arange(coefficients)
-    transform = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, order)) * (2 / bands) ** 0.5
-    transform *= 1 + LIFTER / 2 * np.sin(np.pi * order / LIFTER)
-    cepstra = np.log(np.maximum(mel_energies(samples, bands), FLOOR)) @ transform.astype(np.float32)
+    cepstra = np.log(np.maximum(mel_energies(samples, bands), FLOOR)) @ cepstral_transform(coefficients, bands)
     for first in range(0, len(frames := _frames(samples)), BLOCK):
         cepstra[first : first + BLOCK, 0] = np.log(np.maximum(frames[first : first + BLOCK].var(1) * LENGTH, FLOOR))
     return cepstra
+
+
+@functools.cache
+def cepstral_transform(coefficients: int, bands: int) -> np.ndarray:
+    """(bands, coefficients): the cosine transform, liftered."""
+    order = np.arange(coefficients)
+    transform = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, order)) * (2 / bands) ** 0.5
+    return (transform * (1 + LIFTER / 2 * np.sin(np.pi * order / LIFTER))).astype(np.float32)
 
 
 def mel_energies(samples: np.ndarray, bands: int = BINS, window: Window = "povey") -> np.ndarray:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cabintalk.data.audio import RATE, AudioInfo, fit_length, probe, read_audio, resample, to_samples
 from cabintalk.errors import Faults, InputError
+from cabintalk.seeding import seed_for
 
 MAX_CHANNELS = 64
 MAX_LENGTH_GAP = 0.5  # seconds between a session's files; lhotse's loader allows the same
@@ -138,12 +139,17 @@ class Supervision(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def as_field(name: str) -> str:
     """An id as one field of a Kaldi, STM or CTM line: white space becomes an underscore."""
-    return re.sub(r"\s+", "_", name.strip())
+    return "_".join(name.split())
 
 
 def as_file_name(name: str) -> str:
     """An id as one harmless path component. Different ids give different names."""
     return re.sub(r"^\.|[^\w.+-]", lambda match: quote(match[0], safe="").replace(".", "%2E"), name)
+
+
+def audio_path(group: str, name: str) -> Path:
+    """Where in its output a step writes a clip. The hash keeps apart names that differ only in case or at the end."""
+    return Path("audio", as_file_name(group)[:60], f"{as_file_name(name)[:60]}.{seed_for(name) % 16**8:08x}.wav")
 
 
 def describe(recording_id: str, files: Sequence[tuple[Path, AudioInfo]]) -> Recording:

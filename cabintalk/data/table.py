@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from cabintalk.data.anchors import ANCHOR
 from cabintalk.data.directory import Session, write_data_dir
 from cabintalk.data.manifests import Supervision, as_field, probe_recording
 from cabintalk.data.text import normalise
@@ -31,6 +32,7 @@ class Utterance(msgspec.Struct, frozen=True):
     split: str = ""
     gender: str = ""
     place: str = ""  # file:line
+    anchor: Path | None = None  # a clip of the talker whom an anchored recogniser is to follow
 
 
 def table_path(source: Path) -> Path:
@@ -52,9 +54,19 @@ def read_table(source: Path) -> list[Utterance]:
             faults.add(f"{place}: the id {key} is also at {utterances[key].place}; rename one")
         if speakers.setdefault(speaker, row["speaker"]).split() != row["speaker"].split():
             faults.add(f"{place}: speakers {row['speaker']!r} and {speakers[speaker]!r} would be one; rename one")
-        audio = folder / row["audio"].replace("\\", "/")
+        audio, anchor = (folder / row.get(name, "").replace("\\", "/") for name in ("audio", "anchor"))
         split, gender = row.get("split", "").lower(), row.get("gender", "").lower()
-        utterances[key] = Utterance(key, audio, speaker, row["language"].lower(), row["text"], split, gender, place)
+        utterances[key] = Utterance(
+            key,
+            audio,
+            speaker,
+            row["language"].lower(),
+            row["text"],
+            split,
+            gender,
+            place,
+            anchor if row.get("anchor") else None,
+        )
     faults.raise_any(path)
     if not utterances:
         raise InputError(f"{path}: no rows below the header; add one for each utterance")
@@ -106,9 +118,19 @@ def probe_utterances(utterances: list[Utterance], faults: Faults) -> list[Sessio
             language=utterance.language or None,
             speaker=utterance.speaker,
             gender=utterance.gender or None,
+            custom={ANCHOR: str(utterance.anchor)} if utterance.anchor else {},
         )
         sessions.append(Session(recording, [turn]))
     return sessions
+
+
+def spoken_rows(source: Path, workspace: Workspace) -> list[Utterance]:
+    """For a step that makes a stand-in: the rows that have words. Any unreadable audio stops it."""
+    probe_utterances(utterances := read_table(source), faults := Faults())
+    faults.raise_any(f"{table_path(source)}, {len(utterances)} rows")
+    spoken = {own.id: own for own in utterances if normalise(own.text, own.language)}
+    workspace.report_skipped([f"{own.place}: {own.id} has no text" for own in utterances if own.id not in spoken])
+    return list(spoken.values())
 
 
 def import_table(source: Path, out: Path, split: str | None, skip_bad: bool, options: RunOptions) -> None:

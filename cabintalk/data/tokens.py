@@ -1,8 +1,9 @@
 """The recogniser's units and their numbers, stored as icefall's `tokens.txt`."""
 
+import io
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,11 +11,12 @@ from cabintalk.data.text import HAN, has_han, normalise_words, spell_numbers
 from cabintalk.errors import InputError
 from cabintalk.files import read_text, write_lines
 
-Units = Literal["words", "letters"]  # for alphabetic text; a Chinese character is always one unit
+Units = Literal["words", "letters", "pieces"]  # for alphabetic text; a Chinese character is always one unit
 
 SPECIAL = ("<blk>", "<sos/eos>", "<unk>")
 BLANK, EDGE, UNKNOWN = range(len(SPECIAL))
 WORD_START = "▁"
+LONGEST_PIECE = 16  # characters
 _PIECE = re.compile(f"[{HAN}]|[^\\s{HAN}]+")
 _SPACED_PIECE = re.compile(f"(\\s*)({_PIECE.pattern}|)")
 
@@ -25,19 +27,66 @@ class Word(NamedTuple):
     last: int
 
 
-def split_units(text: str, units: Units) -> list[str]:
+def words_of(text: str) -> list[str]:
+    """Its words and single Chinese characters."""
+    return _PIECE.findall(text)
+
+
+def split_units(text: str, units: Units, known: Container[str] = ()) -> list[str]:
+    """Pieces are the longest of the `known` ones, from each word's start on."""
     found = []
-    for piece in _PIECE.findall(text):
-        if has_han(piece):
-            found.append(piece)
+    for word in words_of(text):
+        if has_han(word):
+            found.append(word)
+        elif units == "pieces":
+            found += _longest_first(WORD_START + word, known)
         else:
-            found += [WORD_START + piece] if units == "words" else [WORD_START, *piece]
+            found += [WORD_START + word] if units == "words" else [WORD_START, *word]
     return found
+
+
+def _longest_first(word: str, known: Container[str]) -> Iterator[str]:
+    while word:
+        size = next((size for size in range(min(len(word), LONGEST_PIECE), 1, -1) if word[:size] in known), 1)
+        yield word[:size]
+        word = word[size:]
+
+
+def learn_pieces(texts: Iterable[str], count: int) -> list[str]:
+    """About `count` pieces of words, by sentencepiece's unigram model, and every letter."""
+    import sentencepiece
+
+    lines = [" ".join(word for word in words_of(text) if not has_han(word)) for text in texts]
+    if not (letters := set("".join(lines)) - {" "}):
+        return []
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines),
+        model_writer=(model := io.BytesIO()),
+        vocab_size=max(count, len(letters) + 4),
+        hard_vocab_limit=False,
+        character_coverage=1.0,
+        normalization_rule_name="identity",
+        max_sentencepiece_length=LONGEST_PIECE,
+        num_threads=1,
+        minloglevel=2,
+    )
+    learned = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    return [WORD_START, *letters, *(learned.id_to_piece(at) for at in range(3, len(learned)))]  # 0 to 2 are its own
+
+
+def language_tag(language: str) -> str:
+    """A unit that names a language, and is no word."""
+    return f"<{language}>"
+
+
+def is_silent(symbol: str) -> bool:
+    """The special units and language tags. Transcripts hold no angle brackets."""
+    return symbol[:1] == "<" and symbol[-1:] == ">"
 
 
 def voting_tokens(text: str) -> list[str]:
     """Normalised words and single Chinese characters, in which systems with different units can be compared."""
-    return _PIECE.findall(normalise_words(spell_numbers(text) if has_han(text) else text))
+    return words_of(normalise_words(spell_numbers(text) if has_han(text) else text))
 
 
 def group_words(symbols: Sequence[str]) -> list[Word]:
@@ -45,7 +94,7 @@ def group_words(symbols: Sequence[str]) -> list[Word]:
     words: list[Word] = []
     is_open = False  # whether the last word may go on
     for position, symbol in enumerate(symbols):
-        for gap, text in _SPACED_PIECE.findall("" if symbol in SPECIAL else symbol.replace(WORD_START, " ")):
+        for gap, text in _SPACED_PIECE.findall("" if is_silent(symbol) else symbol.replace(WORD_START, " ")):
             is_open = is_open and not gap and not has_han(text)
             if is_open or (words and text and not gap and unicodedata.category(text[0])[0] == "P"):
                 words[-1] = Word(words[-1].text + text, words[-1].first, position)
@@ -91,7 +140,7 @@ class Tokens:
         return [self.numbers.get(unit, UNKNOWN) for unit in units]
 
     def encode(self, text: str, units: Units) -> list[int]:
-        return self.lookup(split_units(text, units))
+        return self.lookup(split_units(text, units, self.numbers))
 
     def words(self, numbers: Sequence[int]) -> list[Word]:
         return group_words([self.symbols[number] for number in numbers])

@@ -17,10 +17,12 @@ class Turn(NamedTuple):
     start: int  # samples
     end: int
     seat: int | None = None  # the channel at the talker's seat; only seat-mic and iva read it
+    words: tuple[tuple[int, int], ...] = ()  # where a first pass heard any, in samples; only CGMM's masks read them
 
     def within(self, start: int, end: int) -> "Turn":
         """The part between `start` and `end`, counted from `start`."""
-        return self._replace(start=max(self.start, start) - start, end=min(self.end, end) - start)
+        words = tuple((max(first, start) - start, last - start) for first, last in self.words if last > start)
+        return self._replace(start=max(self.start, start) - start, end=min(self.end, end) - start, words=words)
 
 
 class Block(NamedTuple):

@@ -28,10 +28,23 @@ def guided_masks(spectra: Array, activity: np.ndarray, iterations: int, fit: np.
     guide = like(np.ascontiguousarray(activity[:, fit]), spectra, "float32")
     masks = empty((bins, len(activity), frames), spectra, "float32")
     for chunk in chunks(spectra, bins, guide.shape[1] * channels**2 * 4):
-        outer = packed_outer_products(spectra[chunk])
-        outer *= 1 / (outer[:, :channels].sum(1)[:, None] + 1e-30)
-        precisions = _fit(contiguous(outer[..., fit]), guide, channels, iterations)
+        outer = _directions(spectra[chunk])
+        precisions = _fit(contiguous(outer[..., fit]), guide / guide.sum(0), guide, iterations)
         masks[chunk] = _posterior(_closeness(precisions, outer), channels)
+    return masks
+
+
+def masks_with_priors(spectra: Array, start: Array, priors: Array, iterations: int) -> Array:
+    """Posteriors (F, K, T), by EM from the posteriors `start`. Each point has its own `priors`, to the last step.
+
+    Higuchi's complex Gaussian mixture (CGMM), with its free variance for each frame, has these same updates.
+    """
+    bins, channels, _ = spectra.shape
+    masks, guide = empty(start.shape, spectra, "float32"), priors ** (1 / channels)
+    for chunk in chunks(spectra, bins, spectra[0].nbytes):
+        outer = _directions(spectra[chunk])
+        precisions = _fit(outer, start[chunk], guide[chunk], iterations)
+        masks[chunk] = _posterior(_closeness(precisions, outer) * guide[chunk], channels)
     return masks
 
 
@@ -62,9 +75,16 @@ def frame_priors(
     return priors[:-1], likelihoods[:, :-1]
 
 
-def _fit(outer: Array, guide: Array, channels: int, iterations: int) -> Array:
-    """EM on packed frames (F, D*D, T), starting from the guide; packed, scaled precisions (F, K, D*D)."""
-    posterior = weights = guide / guide.sum(0)
+def _directions(spectra: Array) -> Array:
+    """Packed z z^H, (F, D*D, T)."""
+    outer = packed_outer_products(spectra)
+    outer *= 1 / (outer[:, : spectra.shape[1]].sum(1)[:, None] + 1e-30)
+    return outer
+
+
+def _fit(outer: Array, start: Array, guide: Array, iterations: int) -> Array:
+    """EM on packed frames, with the priors `guide ** D`; packed, scaled precisions (F, K, D*D)."""
+    posterior, weights, channels = start, start, math.isqrt(outer.shape[1])
     for iteration in range(iterations):
         precisions = _precisions(weights @ outer.swapaxes(1, 2), posterior.sum(-1))
         if iteration + 1 < iterations:

@@ -9,9 +9,10 @@ from cabintalk.frontend.aec import cancel_echo
 from cabintalk.frontend.arrays import to_device, to_numpy
 from cabintalk.frontend.beamform import delay_and_sum
 from cabintalk.frontend.blocks import Block, Group, Turn, join_pieces, plan_groups
-from cabintalk.frontend.channels import live_channels
+from cabintalk.frontend.channels import live_channels, working_channels
 from cabintalk.frontend.gss import find_targets, gss
 from cabintalk.frontend.hermitian import squared_magnitude
+from cabintalk.frontend.one_talker import one_talker
 from cabintalk.frontend.settings import EnhanceSettings, IvaSettings
 from cabintalk.frontend.stft import GSS_STFT, IVA_STFT
 
@@ -47,6 +48,8 @@ def separate_group(
             outputs.append([_at_seat(audio, turn) for turn in block.targets])
             continue
         live = live_channels(audio)
+        if settings.is_for_one_talker if settings.drop_failed is None else settings.drop_failed:
+            live = [live[row] for row in working_channels(audio[live])]
         audio = audio[live]
         audio -= audio.mean(1, keepdims=True)
         if read_references and settings.aec.enabled:
@@ -64,6 +67,8 @@ def _separate_block(audio: np.ndarray, live: list[int], block: Block, settings: 
     on_device = to_device(audio, settings.device)
     if settings.method == "gss":
         return [to_numpy(samples) for samples in gss(on_device, block, settings.gss)]
+    if settings.is_for_one_talker:
+        return [to_numpy(one_talker(on_device, turn, block, settings)) for turn in block.targets]
     # The masks serve only to localise; the output is made from the microphones as they are.
     places = [(target.turn, target.location) for target in find_targets(on_device, block, settings.gss)]
     if settings.method == "select":
@@ -71,7 +76,7 @@ def _separate_block(audio: np.ndarray, live: list[int], block: Block, settings: 
     spectra = GSS_STFT.forward(audio)
     return [
         GSS_STFT.inverse(delay_and_sum(spectra[..., GSS_STFT.frames(start, end)], location.delays), start, end)
-        for (_, start, end, _), location in places
+        for (_, start, end, *_), location in places
     ]
 
 
@@ -85,7 +90,7 @@ def _iva(audio: np.ndarray, live: list[int], block: Block, settings: IvaSettings
     # How far each output's power rises in a talker's turns. The 0.9 lets power decide if they never pause.
     follows = (activity - 0.9 * activity.mean(1, keepdims=True)) @ power.T
     outputs = []
-    for speaker, start, end, seat in block.targets:
+    for speaker, start, end, seat, _ in block.targets:
         output = live.index(seat) if seat in live else follows[speakers.index(speaker)].argmax()
         outputs.append(IVA_STFT.inverse(sources[:, output, IVA_STFT.frames(start, end)], start, end))
     return outputs

@@ -50,4 +50,5 @@ class Stft:
 
 
 GSS_STFT = Stft(np.blackman(1025)[:-1], 256)
+CGMM_STFT = Stft(np.hanning(513)[:-1], 128)
 IVA_STFT = Stft(np.hamming(513)[:-1], 256)

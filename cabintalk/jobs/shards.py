@@ -4,16 +4,18 @@ import heapq
 import sys
 import time
 import typing
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from cabintalk.errors import Faults
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.launch import launch
-from cabintalk.jobs.worker import RESULTS, Outcome, Shard, convert, encode, locate, read_journal
+from cabintalk.jobs.worker import ITEMS, RESULTS, Outcome, Shard, decode, encode, line_at, locate, read_journal
 
 PROGRESS_SECONDS = 0.5
 # Jobs free and allocate the same arrays over and over: glibc should keep the pages, and oneDNN its kernels.
@@ -53,23 +55,30 @@ def balance(seconds: dict[int, float], count: int) -> list[list[int]]:
 def map_items(
     task: Callable[[Any, Any], Any],
     shared: object,
-    items: Sequence[object],
-    seconds: Sequence[float],
+    items: Iterable[tuple[object, float]],
     *,
     scratch: Path,
     logs: Path,
     options: RunOptions,
     resources: Resources,
     status: Path,
-) -> list[Any]:
-    """`task(shared, item)` for every item that no earlier attempt finished; all results, in order."""
-    done = {outcome.index: outcome for outcome in _outcomes(scratch, "*") if outcome.error is None}
-    shards = balance({index: seconds[index] for index in range(len(items)) if index not in done}, options.nj)
-    if shards:
-        attempt = scratch / str(1 + len(list(scratch.glob("*"))))
-        attempt.mkdir(parents=True)
+) -> Iterator[Any]:
+    """`task(shared, item)` for every item, with its seconds, that no earlier attempt finished; all results, in order.
+
+    Items and results stay on disk until they are used, so memory does not grow with their size.
+    """
+    done = {own.index: place for place, own in _outcomes(scratch, "*") if own.error is None}
+    attempt = scratch / str(1 + len(list(scratch.glob("*"))))
+    attempt.mkdir(parents=True)
+    offsets, seconds, count, faults = {}, {}, 0, Faults()
+    with (attempt / ITEMS).open("wb") as file:
+        for count, (item, cost) in enumerate(items, 1):
+            if count - 1 not in done:
+                offsets[count - 1], seconds[count - 1] = file.tell(), cost
+                file.write(encode(item) + b"\n")
+    if shards := balance(seconds, options.nj):
         for number, indices in enumerate(shards, 1):
-            shard = Shard(locate(task), shared, {index: items[index] for index in indices})
+            shard = Shard(locate(task), msgspec.Raw(encode(shared)), {index: offsets[index] for index in indices})
             (attempt / f"{number}.json").write_bytes(encode(shard))
         array = _unused_word("JOB", f"{attempt}{logs}{TUNING}{resources.python}")
         argv = [
@@ -81,15 +90,17 @@ def map_items(
         argv += ["env", *TUNING, *resources.python, "-m", "cabintalk.jobs.worker", str(attempt), array]
         with _progress(attempt, sum(map(len, shards)), status) as on_poll:
             launch(options.cmd, argv, on_poll)
-        done |= {outcome.index: outcome for outcome in _outcomes(scratch, attempt.name)}
-    faults = Faults()
-    for message in dict.fromkeys(outcome.error for outcome in done.values() if outcome.error):
-        faults.add(message)
-    if len(done) < len(items):
-        faults.add(f"{len(items) - len(done)} items have no result though `{options.cmd}` succeeded; see {logs}")
+    errors = {}
+    for place, outcome in _outcomes(scratch, attempt.name):
+        done[outcome.index] = place
+        if outcome.error:
+            errors[outcome.index] = outcome.error
+    faults.messages += dict.fromkeys(errors[index] for index in sorted(errors))
+    if len(done) < count:
+        faults.add(f"{count - len(done)} items have no result though `{options.cmd}` succeeded; see {logs}")
     faults.raise_any(task.__name__.replace("_", " "))
     result_type = typing.get_type_hints(task)["return"]
-    return [convert(done[index].result, result_type) for index in range(len(items))]
+    return (decode(decode(line_at(*done[index]), Outcome).result, result_type) for index in range(count))
 
 
 def _unused_word(word: str, text: str) -> str:
@@ -99,9 +110,10 @@ def _unused_word(word: str, text: str) -> str:
     return word
 
 
-def _outcomes(scratch: Path, attempt: str) -> Iterator[Outcome]:
+def _outcomes(scratch: Path, attempt: str) -> Iterator[tuple[tuple[Path, int], Outcome]]:
+    """Each with the journal and offset at which it stands."""
     for journal in scratch.glob(f"{attempt}/*{RESULTS}"):
-        yield from read_journal(journal)
+        yield from (((journal, offset), outcome) for offset, outcome in read_journal(journal))
 
 
 @contextmanager

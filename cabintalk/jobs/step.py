@@ -78,11 +78,21 @@ class Workspace:
 
         A step that runs one task several times gives each run its own `label`.
         """
+        return list(self.stream(task, shared, zip(items, seconds, strict=True), resources, label))
+
+    def stream(
+        self,
+        task: Callable[[Shared, Item], Result],
+        shared: Shared,
+        items: Iterable[tuple[Item, float]],
+        resources: Resources | None = None,
+        label: str = "",
+    ) -> Iterator[Result]:
+        """As `map`, for items and results too many to hold. Each item comes with its seconds."""
         return map_items(
             task,
             shared,
             items,
-            seconds,
             scratch=self.scratch / JOBS / (label or task.__name__),
             logs=self.dir / "log",
             options=self.options,

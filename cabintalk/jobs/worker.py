@@ -19,28 +19,25 @@ from cabintalk.errors import InputError
 from cabintalk.jobs.command import run_command
 
 RESULTS = ".results"  # suffix of a shard's journal: one Outcome a line, appended as items finish
+ITEMS = "items.jsonl"  # beside the shards: one item a line
 RUNNING = "running.lock"  # two folders above the shards; every worker of a step shares it
 WATCH_SECONDS = 0.5
 
 
 class Shard(msgspec.Struct):
     task: tuple[str, str, str]  # import folder, module and function; called as function(shared, item)
-    shared: Any
-    items: dict[int, Any]  # by position in the step's whole list
+    shared: msgspec.Raw
+    items: dict[int, int]  # from a position in the step's whole list to that item's offset in ITEMS
 
 
 class Outcome(msgspec.Struct, omit_defaults=True):
     index: int
-    result: Any = None
+    result: msgspec.Raw = msgspec.Raw(b"null")
     error: str | None = None
 
 
 def encode(value: object) -> bytes:
     return msgspec.json.encode(value, enc_hook=os.fspath)
-
-
-def convert(value: object, kind: Any) -> Any:
-    return msgspec.convert(value, kind, dec_hook=lambda path_type, text: path_type(text))
 
 
 def locate(task: Callable[..., object]) -> tuple[str, str, str]:
@@ -50,9 +47,24 @@ def locate(task: Callable[..., object]) -> tuple[str, str, str]:
     return str(file.parents[module.count(".")]), module, task.__name__
 
 
-def read_journal(path: Path) -> Iterator[Outcome]:
-    with path.open("rb") as lines:  # a killed job may leave half a line
-        yield from (msgspec.json.decode(line, type=Outcome) for line in lines if line.endswith(b"\n"))
+def read_journal(path: Path) -> Iterator[tuple[int, Outcome]]:
+    """Each outcome with its offset. A killed job may leave half a line."""
+    offset = 0
+    with path.open("rb") as lines:
+        for line in lines:
+            if line.endswith(b"\n"):
+                yield offset, msgspec.json.decode(line, type=Outcome)
+            offset += len(line)
+
+
+def line_at(path: Path, offset: int) -> bytes:
+    with path.open("rb") as lines:
+        lines.seek(offset)
+        return lines.readline()
+
+
+def decode(data: bytes | msgspec.Raw, kind: Any) -> Any:
+    return msgspec.json.decode(data, type=kind, dec_hook=lambda path_type, text: path_type(text))
 
 
 def dismiss_workers(jobs: Path) -> None:
@@ -77,17 +89,18 @@ def _run(file: Path) -> None:
     shard, journal = msgspec.json.decode(file.read_bytes(), type=Shard), file.with_suffix(RESULTS)
     threading.Thread(target=_stop_without, args=(file,), daemon=True).start()
     is_first = os.environ.get("RANK", "0") == "0"  # under torchrun every rank has the same outcome
-    done = {outcome.index for outcome in read_journal(journal)} if journal.exists() else set()  # it was preempted
+    done = {own.index for _, own in read_journal(journal)} if journal.exists() else set()  # it was preempted
     if is_first and journal.exists():
         os.truncate(journal, journal.read_bytes().rfind(b"\n") + 1)
     folder, module, name = shard.task
     sys.path.append(folder)
     task = getattr(importlib.import_module(module), name)
     shared_type, item_type, _ = typing.get_type_hints(task).values()
-    shared = convert(shard.shared, shared_type)
+    shared = decode(shard.shared, shared_type)
     for index in sorted(shard.items.keys() - done):
         try:
-            outcome = Outcome(index, task(shared, convert(shard.items[index], item_type)))
+            item = decode(line_at(file.with_name(ITEMS), shard.items[index]), item_type)
+            outcome = Outcome(index, msgspec.Raw(encode(task(shared, item))))
         except InputError as error:  # go on, so that the step lists every bad item at once
             outcome = Outcome(index, error=str(error))
             if not is_first:  # the other ranks would wait for this one

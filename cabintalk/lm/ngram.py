@@ -1,6 +1,7 @@
 """Back-off n-grams: estimation by interpolated modified Kneser-Ney, and the ARPA format."""
 
 import functools
+import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -30,10 +31,20 @@ class NgramLm(LanguageModel):
         self._next = functools.lru_cache(CACHED_VALUES // len(numbers) + self.order)(self._log_probs)
 
     def advance(self, states: Sequence[Gram | None], words: Sequence[int]) -> tuple[list[Gram], np.ndarray]:
-        contexts = [self._shortened((*(state or ()), word)) for state, word in zip(states, words, strict=True)]
+        contexts = [self.shortened((*(state or ()), word)) for state, word in zip(states, words, strict=True)]
         return contexts, np.array([self._next(context) for context in contexts])
 
-    def _shortened(self, context: Gram) -> Gram:
+    def log_prob(self, words: Sequence[str]) -> float:
+        total, context = 0.0, self.shortened((self.numbers[START],))
+        for word in map(self.number, (*words, END)):
+            while context and word not in self.followers.get(context, ()):
+                total, context = total + self.backoffs.get(context, 0.0), context[1:]
+            total += self.followers[context].get(word, UNKNOWN_LOG_PROB)
+            context = self.shortened((*context, word))
+        return total
+
+    def shortened(self, context: Gram) -> Gram:
+        """Without the first words that change no probability."""
         while context and context not in self.followers and not self.backoffs.get(context):
             context = context[1:]
         return context
@@ -117,7 +128,8 @@ def read_arpa(path: Path) -> NgramLm:
     numbers, size = _special_numbers(), 0
     followers: defaultdict[Gram, dict[int, float]] = defaultdict(dict)
     backoffs: dict[Gram, float] = {}
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    for number, line in itertools.dropwhile(lambda own: own[1] != "\\data\\", lines):  # a comment may come first
         if heading := line.startswith("\\") and re.fullmatch(r"\\(\d+)-grams:", line):
             size = int(heading[1])
         elif line == "\\end\\" and followers:
@@ -134,4 +146,4 @@ def read_arpa(path: Path) -> NgramLm:
                     backoffs.setdefault(gram, float(fields[size]) * LN_10)
             except ValueError:
                 raise InputError(f"{path}:{number}: expected a log-probability and {size} words; mend it") from None
-    raise InputError(f"{path} has no n-grams followed by \\end\\; give a whole ARPA file, unpacked")
+    raise InputError(f"{path} has no n-grams between \\data\\ and \\end\\; give a whole ARPA file, unpacked")

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cabintalk.nn.attention import Rotation, SelfAttention
-from cabintalk.nn.layers import DepthwiseConv, Dropout, FeedForward
+from cabintalk.nn.layers import DepthwiseConv, Dropout, FeedForward, Past
 from cabintalk.nn.settings import EncoderSettings
 
 
@@ -24,9 +24,9 @@ class GatingMlp(nn.Module):
         self.output = nn.Linear(half, settings.width)
         nn.init.ones_(cast(Tensor, self.gate.conv.bias))  # the gate starts open
 
-    def forward(self, x: Tensor, valid: Tensor) -> Tensor:
+    def forward(self, x: Tensor, valid: Tensor, past: Past | None) -> Tensor:
         content, gate = functional.gelu(self.expand(self.norm(x))).chunk(2, dim=-1)
-        return self.output(content * self.gate(self.gate_norm(gate), valid))
+        return self.output(content * self.gate(self.gate_norm(gate), valid, past))
 
 
 class EBranchformerBlock(nn.Module):
@@ -41,10 +41,11 @@ class EBranchformerBlock(nn.Module):
         self.last = FeedForward(width, settings.feed_forward, settings.dropout)
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, x: Tensor, valid: Tensor, rotation: Rotation, allowed: Tensor) -> Tensor:
+    def forward(self, x: Tensor, valid: Tensor, rotation: Rotation, allowed: Tensor, past: Past | None) -> Tensor:
         x = x.add(self.first(x), alpha=0.5)
-        branches = torch.cat([self.attention(x, rotation, allowed), self.local(x, valid)], dim=-1)
-        x = x + self.merge(branches + self.merge_conv(branches, valid))
+        attended = self.attention(x, rotation, allowed, _kept(self.attention, past))
+        branches = torch.cat([attended, self.local(x, valid, past)], dim=-1)
+        x = x + self.merge(branches + self.merge_conv(branches, valid, past))
         return self.norm(x.add(self.last(x), alpha=0.5))
 
 
@@ -58,8 +59,8 @@ class ConvolutionModule(nn.Module):
         self.conv = DepthwiseConv(width, settings.kernel, settings.causal)
         self.output = nn.Sequential(nn.LayerNorm(width), nn.SiLU(), nn.Linear(width, width))
 
-    def forward(self, x: Tensor, valid: Tensor) -> Tensor:
-        return self.output(self.conv(self.expand(x), valid))
+    def forward(self, x: Tensor, valid: Tensor, past: Past | None) -> Tensor:
+        return self.output(self.conv(self.expand(x), valid, past))
 
 
 class ConformerBlock(nn.Module):
@@ -72,10 +73,10 @@ class ConformerBlock(nn.Module):
         self.last = FeedForward(settings.width, settings.feed_forward, settings.dropout)
         self.norm = nn.LayerNorm(settings.width)
 
-    def forward(self, x: Tensor, valid: Tensor, rotation: Rotation, allowed: Tensor) -> Tensor:
+    def forward(self, x: Tensor, valid: Tensor, rotation: Rotation, allowed: Tensor, past: Past | None) -> Tensor:
         x = x.add(self.first(x), alpha=0.5)
-        x = x + self.dropout(self.attention(x, rotation, allowed))
-        x = x + self.dropout(self.convolution(x, valid))
+        x = x + self.dropout(self.attention(x, rotation, allowed, _kept(self.attention, past)))
+        x = x + self.dropout(self.convolution(x, valid, past))
         return self.norm(x.add(self.last(x), alpha=0.5))
 
 
@@ -90,4 +91,24 @@ class TransformerBlock(nn.Module):
         return x + self.last(x)
 
 
-BLOCKS = {"ebranchformer": EBranchformerBlock, "conformer": ConformerBlock}
+class BlstmBlock(nn.Module):
+    """An LSTM in each direction and a projection, beside a shortcut. Each clip is reversed within its own length."""
+
+    def __init__(self, settings: EncoderSettings) -> None:
+        super().__init__()
+        self.ahead, self.back = (nn.LSTM(settings.width, settings.width, batch_first=True) for _ in range(2))
+        self.merge = nn.Sequential(nn.Linear(2 * settings.width, settings.width), Dropout(settings.dropout))
+        self.norm = nn.LayerNorm(settings.width)
+
+    def forward(self, x: Tensor, valid: Tensor, *_: object) -> Tensor:
+        times = torch.arange(x.shape[1], device=x.device)
+        mirror = torch.where(valid, valid.sum(1, keepdim=True) - 1 - times, times)[..., None].expand_as(x)
+        both = self.ahead(x)[0], self.back(x.gather(1, mirror))[0].gather(1, mirror)
+        return self.norm(x + self.merge(torch.cat(both, dim=-1)))
+
+
+def _kept(layer: nn.Module, past: Past | None) -> list[Tensor] | None:
+    return None if past is None else past.setdefault(layer, [])
+
+
+BLOCKS = {"ebranchformer": EBranchformerBlock, "conformer": ConformerBlock, "blstm": BlstmBlock}

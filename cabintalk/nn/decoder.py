@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from cabintalk.nn.attention import CrossAttention, KeyValue, Rotation, SelfAttention, sinusoids
 from cabintalk.nn.layers import Dropout, FeedForward, length_mask
-from cabintalk.nn.settings import DecoderSettings
+from cabintalk.nn.settings import DecoderSettings, EncoderSettings
 
 
 @dataclass
@@ -40,8 +40,9 @@ class DecoderBlock(nn.Module):
 
 
 class TransformerDecoder(nn.Module):
-    def __init__(self, vocabulary: int, width: int, heads: int, settings: DecoderSettings) -> None:
+    def __init__(self, vocabulary: int, encoder: EncoderSettings, settings: DecoderSettings) -> None:
         super().__init__()
+        width, heads = encoder.width, encoder.heads
         self.head_size = width // heads
         self.embedding = nn.Embedding(vocabulary, width)
         self.blocks = nn.ModuleList(DecoderBlock(width, heads, settings) for _ in range(settings.layers))

@@ -12,6 +12,7 @@ from cabintalk.nn.layers import length_mask
 
 Length = TypeVar("Length", int, Tensor)
 STRIDE = 4
+REACH = 7  # input frames under one output frame of conv2d and the gated front
 
 
 class Conv2dFront(nn.Module):

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+Past = dict[nn.Module, list[Tensor]]  # what each layer keeps of a stream's earlier frames
+
 
 def length_mask(lengths: Tensor, frames: int) -> Tensor:
     """(N, T), true on the frames that are not padding."""
@@ -54,8 +56,13 @@ class DepthwiseConv(nn.Module):
         self.padding = kernel - 1 if causal else kernel // 2
         self.conv = nn.Conv2d(channels, channels, (kernel, 1), padding=(self.padding, 0), groups=channels)
 
-    def forward(self, x: Tensor, valid: Tensor) -> Tensor:
+    def forward(self, x: Tensor, valid: Tensor, past: Past | None = None) -> Tensor:
+        """With `past`, a causal one goes on from the frames of earlier calls."""
+        x, frames = x * valid[..., None], x.shape[1]
+        if past is not None:
+            x = torch.cat([*past.get(self, []), x], dim=1)
+            past[self] = [x[:, max(0, x.shape[1] - self.padding) :]]
         # (N, T, C) in memory is a channels-last image (N, C, T, 1). On a CPU that trains four times
         # faster than (N, C, 1, T) or Conv1d.
-        image = (x * valid[..., None])[:, :, None].permute(0, 3, 1, 2)
-        return self.conv(image).permute(0, 2, 3, 1)[:, : x.shape[1], 0]
+        image = x[:, :, None].permute(0, 3, 1, 2)
+        return self.conv(image).permute(0, 2, 3, 1)[:, x.shape[1] - frames : x.shape[1], 0]

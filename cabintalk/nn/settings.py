@@ -13,7 +13,7 @@ Warp = Annotated[float, msgspec.Meta(ge=0, le=0.5)]
 
 class EncoderSettings(Settings, frozen=True):
     front: Literal["conv2d", "vgg", "gated"] = "conv2d"
-    backbone: Literal["ebranchformer", "conformer"] = "ebranchformer"
+    backbone: Literal["ebranchformer", "conformer", "blstm"] = "ebranchformer"
     front_channels: Count = 256
     width: Count = 256
     layers: Count = 16
@@ -28,14 +28,32 @@ class EncoderSettings(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.width % (2 * self.heads):
             raise ValueError("`width` must be a multiple of twice `heads`")
+        if self.backbone == "blstm" and (self.chunk or self.causal):
+            raise ValueError("a `blstm` hears the whole clip; leave `chunk` and `causal` out")
 
 
 class DecoderSettings(Settings, frozen=True):
     """It has the encoder's width and heads."""
 
+    kind: Literal["transformer", "lstm"] = "transformer"  # the LSTM has location-aware attention
     layers: Count = 6
     feed_forward: Count = 2048
     dropout: Dropout = 0.1
+
+
+class FrameNetworkSettings(Settings, frozen=True):
+    kind: Literal["dnn", "dcnn", "tdnn", "tdnn-lstm", "tdnn-f"] = "dnn"
+    width: Annotated[int, msgspec.Meta(ge=4)] = 512
+    layers: Count = 4
+    taps: Count = 11  # frames that the first dense layer reads
+    spacing: Count = 1  # between them
+    channels: Annotated[tuple[Count, ...], msgspec.Meta(min_length=1)] = (32, 64, 64)  # of a DCNN's convolutions
+    kernel: Count = 3  # of those, in time and in frequency
+    dropout: Dropout = 0.1
+
+    def __post_init__(self) -> None:
+        if not self.taps % 2 or not self.kernel % 2:
+            raise ValueError("`taps` and `kernel` must be odd")
 
 
 class SpecAugmentSettings(Settings, frozen=True):

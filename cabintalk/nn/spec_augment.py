@@ -22,20 +22,28 @@ def spec_augment(features: Tensor, lengths: Tensor, settings: SpecAugmentSetting
 
 def warp(features: Tensor, lengths: Tensor, settings: SpecAugmentSettings, multiple: int) -> tuple[Tensor, Tensor]:
     """Features (N, T, bins) as another speaker might give them, and their lengths. T stays a `multiple`."""
-    count, frames, bins = features.shape
     if settings.frequency_warp:
-        # Scaling hertz shifts the upper mel bins and scales the lower ones.
-        mels = torch.linspace(0, 1, bins, device=features.device)
-        draws = torch.empty(count, 1, device=features.device).uniform_(-1, 1) * settings.frequency_warp
-        sources = torch.log1p(torch.expm1(mels * MEL_SPAN) * (1 + draws)) / MEL_SPAN * (bins - 1)
-        features = features @ _interpolation(sources, bins)
+        draws = torch.empty(len(features), device=features.device).uniform_(-1, 1)
+        features = warp_mels(features, 1 + draws * settings.frequency_warp)
     if settings.time_warp:
-        speed = 1 + settings.time_warp * (2 * float(torch.rand(())) - 1)
-        lengths = (lengths / speed).long()
-        sources = torch.arange(-(-int(frames / speed) // multiple) * multiple, device=features.device) * speed
-        before = sources.long().clamp(max=frames - 2)
-        features = features[:, before].lerp(features[:, before + 1], (sources - before).clamp(max=1)[:, None])
+        return warp_time(features, lengths, 1 + settings.time_warp * (2 * float(torch.rand(())) - 1), multiple)
     return features, lengths
+
+
+def warp_mels(features: Tensor, factors: Tensor) -> Tensor:
+    """Each clip read at its factor times each frequency, which shifts the upper mel bins and scales the lower ones."""
+    bins = features.shape[2]
+    mels = torch.linspace(0, 1, bins, device=features.device)
+    sources = torch.log1p(torch.expm1(mels * MEL_SPAN) * factors[:, None]) / MEL_SPAN * (bins - 1)
+    return features @ _interpolation(sources, bins)
+
+
+def warp_time(features: Tensor, lengths: Tensor, speed: float, multiple: int) -> tuple[Tensor, Tensor]:
+    frames = features.shape[1]
+    sources = torch.arange(-(-int(frames / speed) // multiple) * multiple, device=features.device) * speed
+    before = sources.long().clamp(max=frames - 2)
+    warped = features[:, before].lerp(features[:, before + 1], (sources - before).clamp(max=1)[:, None])
+    return warped, (lengths / speed).long()
 
 
 def _interpolation(sources: Tensor, size: int) -> Tensor:

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from cabintalk.data.origin import ORIGIN, Origin, read_origin
 from cabintalk.errors import InputError
 from cabintalk.files import read_json
 from cabintalk.jobs.command import RunOptions
@@ -28,6 +29,13 @@ def ssl_folder(model: str) -> Path:
 
 def ssl_files(model: str) -> list[Path]:
     return sorted(file for file in ssl_folder(model).iterdir() if file.is_file())
+
+
+def ssl_origin(model: str) -> Origin:
+    """A model that we adapted names the one that it came from, if any."""
+    if (Path(model) / ORIGIN).is_file() and model:
+        return read_origin(Path(model))
+    return Origin(pretrained=(Path(model).name if Path(model).is_dir() else model,) if model else ())
 
 
 def _fetch(model: str, workspace: Workspace) -> None:

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from cabintalk.config import Count, Settings, Share
 from cabintalk.data.directory import DataDir
+from cabintalk.data.origin import write_origin
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
-from cabintalk.nn.ssl_files import ssl_files
+from cabintalk.nn.ssl_files import ssl_files, ssl_origin
 from cabintalk.training.launch import training_resources
 from cabintalk.training.settings import TrainingSettings
 
@@ -45,6 +46,7 @@ def adapt_ssl(source: Path, out: Path, settings: AdaptSettings, options: RunOpti
             predict_masked, job, [None], [1.0], training_resources(options.nj, gpus, settings.training)
         )
         workspace.report_skipped(skipped)
+        write_origin(workspace.dir, ssl_origin(settings.model))
 
     media = [*data.audio_files(), *(ssl_files(settings.model) if settings.model else [])]
     deciding = replace(settings, training=settings.training.deciding())

@@ -1,23 +1,27 @@
 """The enhancement step: sessions in, one mono recording a turn out."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import numpy as np
 from msgspec.structs import asdict, replace
 
-from cabintalk.data.audio import RATE, AudioInfo, write_audio
+from cabintalk.asr.transcript import NBEST, read_decode_dir
+from cabintalk.data.audio import RATE, AudioInfo, to_samples, write_audio
 from cabintalk.data.directory import DataDir, Session, write_data_dir
-from cabintalk.data.manifests import Recording, Supervision, as_file_name, describe
+from cabintalk.data.manifests import Recording, Supervision, audio_path, describe
+from cabintalk.data.transcripts import TimedWord
 from cabintalk.errors import Faults, InputError, counted
 from cabintalk.frontend.blocks import Group, Turn, plan_groups
 from cabintalk.frontend.separate import separate_group
-from cabintalk.frontend.settings import EnhanceSettings
+from cabintalk.frontend.settings import EnhanceSettings, OneTalkerMethod
+from cabintalk.frontend.train_mask import mask_files
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.shards import Resources
 from cabintalk.jobs.step import Step, Workspace
-from cabintalk.seeding import seed_for
 
 QUIETEST_PEAK = 0.01  # a quieter turn is raised to this, or 16 bits would not hold it
 MAX_TALKERS_IN_BLOCK = 32
@@ -35,37 +39,54 @@ class _Work(msgspec.Struct):
     group: Group
 
 
-def enhance(source: Path, out: Path, settings: EnhanceSettings, options: RunOptions) -> None:
-    data = DataDir(source)
+def enhance(source: Path, out: Path, settings: EnhanceSettings, options: RunOptions, vad: Path | None = None) -> None:
+    """`vad` is a decode directory of the same turns. Where it has no word, CGMM's masks have no speech."""
+    data, irm = DataDir(source), settings.cgmm.irm
+    if (vad or irm) and not settings.is_for_one_talker:
+        raise InputError(
+            f"--vad and --irm refine the masks of {', '.join(get_args(OneTalkerMethod))}; choose one of them"
+        )
+    given = [*(mask_files(Path(irm)) if irm else []), *([vad / NBEST] if vad else [])]
+    located = replace(settings, cgmm=replace(settings.cgmm, irm=irm and str(Path(irm).resolve())))
 
     def body(workspace: Workspace) -> None:
         faults, items = Faults(), []
+        words = (
+            {turn.id: [w for own in pieces for w in own.words] for turn, pieces in read_decode_dir(vad)} if vad else {}
+        )
         for session in data.sessions(faults):
             with faults.catch():
-                items += _plan(session, settings)
+                if vad and (lost := [turn.id for turn in session.turns if turn.id not in words]):
+                    raise InputError(f"{vad} lacks the turn {lost[0]}; decode this data's first enhancement")
+                items += _plan(session, settings, words)
         faults.raise_any(source)
         seconds = [item.group.samples / RATE for item in items]
         resources = Resources.on(settings.device)
-        workspace.map(enhance_turns, _Job(settings, workspace.dir), items, seconds, resources)
+        workspace.map(enhance_turns, _Job(located, workspace.dir), items, seconds, resources)
         if settings.method != "seat-mic" and settings.aec.enabled:
             has_echo = {item.session.recording.id: item.session.references is not None for item in items}
             log.info("cancelled echo in %d of %s", sum(has_echo.values()), counted(len(has_echo), "session"))
         turns = (_cut_out(turn, item.session.recording, workspace.out) for item in items for turn in item.session.turns)
         log.info("%s: %s", out, write_data_dir(workspace.dir, turns))
 
-    Step("enhance", out, _settings_read(settings), data.manifests, data.audio_files()).run(body, options)
+    Step("enhance", out, _settings_read(settings), [*data.manifests, *given], data.audio_files()).run(body, options)
 
 
 def _settings_read(settings: EnhanceSettings) -> dict[str, object]:
     if settings.method == "seat-mic":
         return {"method": settings.method}
-    unread = "gss" if settings.method == "iva" else "iva"
-    return {name: value for name, value in asdict(settings).items() if name != unread}
+    unread = {"gss", "iva", "cgmm"} - {
+        "cgmm" if settings.is_for_one_talker else "iva" if settings.method == "iva" else "gss"
+    }
+    return {name: value for name, value in asdict(settings).items() if name not in unread and value is not None}
 
 
-def _plan(session: Session, settings: EnhanceSettings) -> list[_Work]:
+def _plan(session: Session, settings: EnhanceSettings, words: Mapping[str, list[TimedWord]]) -> list[_Work]:
     recording = session.recording
-    turns = [Turn(turn.talker, *turn.span(recording), _seat(turn, recording)) for turn in session.turns]
+    turns = [
+        Turn(turn.talker, *turn.span(recording), _seat(turn, recording), _spans(turn, words.get(turn.id, [])))
+        for turn in session.turns
+    ]
     if settings.method == "seat-mic" and (
         lost := [own.id for own, turn in zip(session.turns, turns, strict=True) if turn.seat is None]
     ):
@@ -78,6 +99,10 @@ def _plan(session: Session, settings: EnhanceSettings) -> list[_Work]:
                 f"{block.end / RATE:.0f} s; give each talker's turns one speaker label"
             )
     return [_Work(replace(session, turns=[session.turns[index] for index in group.turns]), group) for group in groups]
+
+
+def _spans(turn: Supervision, words: list[TimedWord]) -> tuple[tuple[int, int], ...]:
+    return tuple((to_samples(turn.start + word.start), to_samples(turn.start + word.end)) for word in words)
 
 
 def _seat(turn: Supervision, recording: Recording) -> int | None:
@@ -95,18 +120,13 @@ def enhance_turns(job: _Job, work: _Work) -> None:
     )
     for turn, samples in zip(work.session.turns, outputs, strict=True):
         peak = float(np.abs(samples).max())
-        write_audio(job.folder / _audio_path(turn), samples * (QUIETEST_PEAK / peak if 0 < peak < QUIETEST_PEAK else 1))
-
-
-def _audio_path(turn: Supervision) -> Path:
-    """The hash keeps apart ids that differ only in case or in a long tail, on any file system."""
-    name = f"{as_file_name(turn.id)[:60]}.{seed_for(turn.id) % 16**8:08x}.wav"
-    return Path("audio", as_file_name(turn.session)[:60], name)
+        gain = QUIETEST_PEAK / peak if 0 < peak < QUIETEST_PEAK else 1
+        write_audio(job.folder / audio_path(turn.session, turn.id), samples * gain)
 
 
 def _cut_out(turn: Supervision, recording: Recording, out: Path) -> Session:
     start, end = turn.span(recording)
-    mono = describe(turn.id, [(out / _audio_path(turn), AudioInfo(RATE, end - start, 1))])
+    mono = describe(turn.id, [(out / audio_path(turn.session, turn.id), AudioInfo(RATE, end - start, 1))])
     custom = turn.custom | {"session": turn.session, "session_start": turn.session_start}
     own = replace(turn, recording_id=mono.id, start=0.0, duration=mono.duration, channel=0, custom=custom)
     return Session(mono, [own])

@@ -29,7 +29,10 @@ def init(folder: Path) -> None:
     for script in (*folder.rglob("*.py"), *folder.rglob("*.sh")):
         if script.read_bytes().startswith(b"#!"):
             script.chmod(0o755)
-    write_lines(folder / "requirements.txt", [*extra_requirements("simulate"), *extra_requirements("onnx")])
+    write_lines(
+        folder / "requirements.txt",
+        [line for own in ("simulate", "onnx", "recipes") for line in extra_requirements(own)],
+    )
     venv.create(environment := folder / ".venv", symlinks=True, with_pip=True)
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(environment)}))
     visible = [*site.getsitepackages(), *[site.getusersitepackages()] * bool(site.ENABLE_USER_SITE)]

@@ -1,7 +1,7 @@
 """What every recipe does before its first stage."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +9,7 @@ import msgspec
 
 from cabintalk.config import Settings, save_settings
 from cabintalk.data.distortion import DistortionSettings
+from cabintalk.data.table import read_table, table_path
 from cabintalk.errors import Faults, InputError
 from cabintalk.files import read_json, write_json
 from cabintalk.jobs.command import plain_parser
@@ -18,6 +19,11 @@ from cabintalk.nn.ssl_files import ssl_folder
 from cabintalk.pipelines.adapt_ssl import AdaptSettings
 
 DataKind = Literal["synthetic", "simulated", "recorded"]
+STAND_IN = "stand_in.json"  # in a corpus that we made, so that its results never pass for recorded ones
+
+
+class _StandIn(msgspec.Struct):
+    data: DataKind
 
 
 class Run(msgspec.Struct):
@@ -86,3 +92,41 @@ def is_synthetic(table: Path) -> bool:
     """Whether we wrote this speech table's audio."""
     origin = read_record(table.parent)
     return origin is not None and origin.step == "synthesize_speech"
+
+
+def kind_of_corpus(corpus: Path) -> DataKind:
+    return read_json(corpus / STAND_IN, _StandIn).data if (corpus / STAND_IN).exists() else "recorded"
+
+
+def start_recipe(
+    name: str,
+    args: argparse.Namespace,
+    settings: Settings,
+    check_corpus: Callable[[Path], object],
+    is_simulated: bool = True,
+) -> DataKind:
+    """Check a recipe's sources and start its work folder. `is_simulated`: its stand-in changes real speech."""
+    kind: DataKind = "synthetic"
+    faults = Faults()
+    with faults.catch():
+        if args.corpus:
+            check_corpus(Path(args.corpus))
+            kind = kind_of_corpus(Path(args.corpus))
+        elif args.speech:
+            read_table(Path(args.speech))
+            kind = kind_of_stand_in(table_path(Path(args.speech)), is_simulated)
+    fetch_for([settings], faults)
+    faults.raise_any(args.conf)
+    start_work(args.work, Run.of(name, args.speech, args.corpus), args.stage, settings)
+    return kind
+
+
+def kind_of_stand_in(table: Path, is_simulated: bool = True) -> DataKind:
+    return "synthetic" if is_synthetic(table) else "simulated" if is_simulated else "recorded"
+
+
+def link_file(link: Path, target: str) -> None:
+    """How run.sh learns of an optional file that the settings name: the link is there only if there is one."""
+    link.unlink(missing_ok=True)
+    if target:
+        link.symlink_to(Path(target).resolve())

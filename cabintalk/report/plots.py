@@ -54,6 +54,19 @@ def curves_figure(models: Mapping[str, Mapping[str, Sequence[tuple[int, float]]]
     return figure
 
 
+def rounds_figure(rates: Mapping[str, Mapping[int, float]], hours: Mapping[int, float], metric: str) -> Figure:
+    """Each model's error rate by round of pseudo-labelling."""
+    figure = Figure(figsize=(5.5, 3.4), layout="constrained")
+    axes = figure.subplots()
+    for name, own in rates.items():
+        axes.plot(*np.transpose(sorted(own.items())), marker="o", label=as_text(name))
+    axes.set_xticks(list(hours), [f"B{number}\n{own:.2f} h" for number, own in hours.items()])
+    axes.set(ylim=(0, None), ylabel=f"{metric} (%)")
+    axes.grid(alpha=0.3)
+    axes.legend(frameon=False)
+    return figure
+
+
 def as_png(figure: Figure) -> bytes:
     figure.savefig(png := io.BytesIO(), format="png", dpi=100)
     return png.getvalue()

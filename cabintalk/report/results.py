@@ -4,7 +4,7 @@ import logging
 import os
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from cabintalk.asr.transcript import STM
 from cabintalk.data.directory import DataDir
 from cabintalk.data.manifests import Supervision, as_field
+from cabintalk.data.origin import ORIGIN, read_origin
 from cabintalk.data.text import is_mandarin
 from cabintalk.data.transcripts import RTTM, read_kaldi_text, stm_line, write_kaldi_text, write_rttm
 from cabintalk.data.trials import METHOD, SCORES, read_scores, read_trials
@@ -20,8 +21,10 @@ from cabintalk.errors import InputError
 from cabintalk.files import read_json, write_json, write_lines
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import FORMAT_VERSION, Step, Workspace
+from cabintalk.report.conditions import WHOLE, Parts
+from cabintalk.scoring.accuracy import Accuracy
 from cabintalk.scoring.detection import Detection
-from cabintalk.scoring.error_rate import TOKENISERS, score
+from cabintalk.scoring.error_rate import TOKENISERS, Scored, mean_of, score
 from cabintalk.scoring.error_report import errs_lines, recogs_lines
 from cabintalk.scoring.metrics import Result, score_files
 
@@ -34,7 +37,9 @@ Row = dict[str, Any]
 log = logging.getLogger(__name__)
 
 
-def score_decode(source: Path, decode: Path, systems: Sequence[str], set_name: str, options: RunOptions) -> None:
+def score_decode(
+    source: Path, decode: Path, systems: Sequence[str], set_name: str, options: RunOptions, parts: Parts = WHOLE
+) -> None:
     """The step: DECODE/score, in characters for Mandarin and otherwise in words. No references, no rows.
 
     A system that goes by several names gets a row under each.
@@ -43,25 +48,41 @@ def score_decode(source: Path, decode: Path, systems: Sequence[str], set_name: s
 
     def body(workspace: Workspace) -> None:
         turns = list(data.turns())
-        references = {as_field(turn.id): turn.text for turn in turns if turn.text is not None}
-        if not references:
+        known = {as_field(turn.id): turn for turn in turns if turn.text is not None}
+        if not known:
             log.info("%s has no transcripts, so %s gets no score", source, decode)
             write_json(workspace.dir / ROWS, [])
             return
-        untranscribed = {as_field(turn.id) for turn in turns} - references.keys()
+        untranscribed = {as_field(turn.id) for turn in turns} - known.keys()
         workspace.report_skipped([f"turn {key} has no transcript" for key in sorted(untranscribed)])
         hypotheses = {key: text for key, text in read_kaldi_text(decode / "text").items() if key not in untranscribed}
-        scored = score(_unit_metric(turns), references, hypotheses, source)
-        for name, texts in ("ref", references), ("hyp", hypotheses):
-            tokens = {key: " ".join(TOKENISERS[scored.metric](text)) for key, text in texts.items()}
-            write_kaldi_text(workspace.dir / name, tokens)
+        metric, references = _unit_metric(turns), {key: turn.text or "" for key, turn in known.items()}
+
+        def row(scored: Scored, suffix: str = "", **more: object) -> Row:
+            for name, texts in ("ref", references), ("hyp", hypotheses):
+                own = {key: texts[key] for key in (*scored.alignments, *scored.extra) if key in texts}
+                tokens = {key: " ".join(TOKENISERS[metric](text)) for key, text in own.items()}
+                write_kaldi_text(workspace.dir / f"{name}{suffix}", tokens)
+            return {"set": set_name, **more, **scored.summary(), "ref": f"ref{suffix}", "hyp": f"hyp{suffix}"}
+
+        scored = score(metric, references, hypotheses, source)
         write_lines(workspace.dir / "recogs", recogs_lines(scored))
         write_lines(workspace.dir / "errs", errs_lines(scored))
-        row = {"set": set_name, **scored.summary(), "ref": "ref", "hyp": "hyp"}
-        _write_rows(workspace, [{"system": system, **row} for system in systems])
+        groups = [(condition, scored.part(keys)) for condition, keys in parts.groups(known, source)]
+        rows = [row(own, f".{number}", condition=condition) for number, (condition, own) in enumerate(groups, 1)]
+        if parts.whole == "mean" and groups:
+            rows.insert(0, row(scored) | {"mean_over": parts.by} | mean_of([own for _, own in groups]))
+        elif parts.whole != "none":
+            rows.insert(0, row(scored))
+        _write_rows(workspace, [{"system": name, **own, **_origin(decode)} for name in systems for own in rows])
 
-    settings = {"system": systems, "set": set_name}
+    settings = {"system": systems, "set": set_name, "parts": parts}
     Step("score_decode", decode / SCORE, settings, [*data.manifests, decode / "text"]).run(body, options)
+
+
+def _origin(decode: Path) -> Row:
+    origin = read_origin(decode)
+    return {"training_hours": origin.hours, "pretrained": origin.pretrained} if (decode / ORIGIN).exists() else {}
 
 
 def score_sessions(
@@ -91,7 +112,7 @@ def score_sessions(
 
         def row(name: str, file: Path, copy: str) -> Row:
             summary = score_files(metric, reference, shutil.copyfile(file, workspace.dir / copy)).summary()
-            return {"system": name, "set": set_name, **summary, "ref": reference.name, "hyp": copy}
+            return {"system": name, "set": set_name, **summary, "ref": reference.name, "hyp": copy, **_origin(folder)}
 
         rows = [row(system, found, f"hyp.{suffix}")]
         if given:
@@ -109,7 +130,7 @@ def _unit_metric(turns: Sequence[Supervision]) -> str:
 
 def _write_rows(workspace: Workspace, rows: list[Row]) -> None:
     write_json(workspace.dir / ROWS, rows)
-    for row in rows:
+    for row in [own for own in rows if "condition" not in own] or rows:
         more = "".join(
             f"; {name}: {row[name]:.3g}" for name in ("min_dcf", "recognition", "diarization") if name in row
         )
@@ -133,6 +154,25 @@ def score_verification(trial_list: Path, folder: Path, system: str, set_name: st
 
     settings = {"system": system, "set": set_name}
     Step("score_verification", folder / SCORE, settings, [trial_list, folder / SCORES]).run(body, options)
+
+
+def score_labels(
+    folder: Path,
+    labels: Callable[[], tuple[dict[str, str], dict[str, str]]],
+    inputs: Sequence[Path],
+    names: Row,
+    options: RunOptions,
+) -> None:
+    """The step: FOLDER/score, by accuracy. `labels` reads the true and the found ones, and `names` start the row."""
+
+    def body(workspace: Workspace) -> None:
+        truth, found = labels()
+        for name, own in ("ref", truth), ("hyp", found):
+            write_kaldi_text(workspace.dir / name, own)
+        rows = [names | Accuracy.of(truth, found, inputs[0]).summary() | {"ref": "ref", "hyp": "hyp"}] if truth else []
+        _write_rows(workspace, rows)
+
+    Step("score_labels", folder / SCORE, names, inputs).run(body, options)
 
 
 def rescore(work: Path, row: Row) -> Result:

@@ -2,11 +2,13 @@
 
 import argparse
 import functools
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cabintalk.config import Settings
 from cabintalk.jobs.command import plain_parser
+from cabintalk.report.conditions import condition_name
 from cabintalk.report.results import Row, rescore
 
 
@@ -61,6 +63,7 @@ def result_cells(
     work: Path, rows: Sequence[Row], baselines: Sequence[str], paper: Paper
 ) -> tuple[list[str], list[list[str]]]:
     """A header and lines. A row is compared with the first of `baselines` that has the same references."""
+    rows = [row for row in rows if "condition" not in row]
     scored = functools.cache(lambda number: rescore(work, rows[number]))
 
     def difference(number: int) -> str:
@@ -77,17 +80,36 @@ def result_cells(
         {
             "set": row["set"],
             "system": row["system"],
-            "metric": row["metric"].upper().replace("CP", "cp"),
+            "metric": metric_name(row["metric"]),
             "% [95% interval]": with_interval(row["percent"], row["interval"]),
             "errors": f"{row['errors']:.0f}/{row['length']:.0f}" if "errors" in row else "",
+            "chance": f"{row['chance']:.1f}" if "chance" in row else "",
             "minDCF": f"{row['min_dcf']:.3f}" if "min_dcf" in row else "",
             f"points against {baselines[0] if len(baselines) == 1 else ''}".strip(): difference(number),
+            "hours": f"{row['training_hours']:.2f}" if row.get("training_hours") else "",
+            "pretrained": ", ".join(row.get("pretrained", ())),
             "the paper's": paper.figure(row),
         }
         for number, row in ((number, rows[number]) for number in order)
     ]
     header = [name for name in (lines[0] if lines else ()) if any(line[name] for line in lines)]
     return header, [[line[name] for name in header] for line in lines]
+
+
+def condition_cells(rows: Sequence[Row]) -> Iterator[tuple[list[str], list[list[str]]]]:
+    """For each set and metric that has conditions: a line for each system, and a column for each condition."""
+    grids = defaultdict[tuple[str, str], dict[str, dict[str, str]]](dict)
+    for row in (own for own in rows if "condition" in own):
+        line = grids[row["set"], row["metric"]].setdefault(row["system"], {})
+        line[condition_name(row["condition"])] = f"{row['percent']:.1f}"
+    for (set_name, metric), grid in sorted(grids.items()):
+        columns = list(dict.fromkeys(name for line in grid.values() for name in line))
+        lines = [[system, *(line.get(name, "") for name in columns)] for system, line in sorted(grid.items())]
+        yield [f"{metric_name(metric)} on {set_name}", *columns], lines
+
+
+def metric_name(metric: str) -> str:
+    return metric if metric == "accuracy" else metric.upper().replace("CP", "cp")
 
 
 def _same_test(work: Path, row: Row, other: Row, systems: Sequence[str]) -> bool:

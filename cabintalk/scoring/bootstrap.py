@@ -18,9 +18,9 @@ class Difference(NamedTuple):
     interval: tuple[float, float] | None
 
 
-def resampled_counts(repeats: np.ndarray) -> np.ndarray:
+def resampled_counts(repeats: np.ndarray, *names: object) -> np.ndarray:
     """(RESAMPLES, kinds): how often each resample draws each kind of item, of which the set has `repeats`."""
-    return rng_for("bootstrap").multinomial(int(repeats.sum()), repeats / repeats.sum(), RESAMPLES)
+    return rng_for("bootstrap", *names).multinomial(int(repeats.sum()), repeats / repeats.sum(), RESAMPLES)
 
 
 def interval_of(values: np.ndarray) -> tuple[float, float]:
@@ -35,10 +35,15 @@ def in_percent(interval: tuple[float, float]) -> tuple[float, float]:
 
 def bootstrap_interval(errors: np.ndarray, lengths: np.ndarray) -> tuple[float, float]:
     """The 95% interval of sum(errors) / sum(lengths). Differences of two systems' errors give a paired one."""
+    return interval_of(resampled_rates(errors, lengths))
+
+
+def resampled_rates(errors: np.ndarray, lengths: np.ndarray, *names: object) -> np.ndarray:
+    """`names` seed the draws."""
     # Items with equal counts are interchangeable, so the cost follows the distinct pairs, not the set's size.
     pairs, repeats = np.unique(np.column_stack([errors, lengths]), axis=0, return_counts=True)
-    totals = resampled_counts(repeats) @ pairs
-    return interval_of(totals[:, 0] / np.where(totals[:, 1] > 0, totals[:, 1], 1))
+    totals = resampled_counts(repeats, *names) @ pairs
+    return totals[:, 0] / np.where(totals[:, 1] > 0, totals[:, 1], 1)
 
 
 @dataclass(frozen=True)

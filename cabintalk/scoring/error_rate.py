@@ -1,7 +1,7 @@
 """Word and character error rates."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from cabintalk.data.text import character_tokens, word_tokens
 from cabintalk.errors import InputError
-from cabintalk.scoring.bootstrap import Difference, bootstrap_interval, in_percent
+from cabintalk.scoring.bootstrap import Difference, bootstrap_interval, in_percent, interval_of, resampled_rates
 
 TOKENISERS: dict[str, Callable[[str], list[str]]] = {"wer": word_tokens, "cer": character_tokens}
 GAP = "*"  # never a token: normalisation removes it
@@ -57,6 +57,11 @@ class Scored:
             "interval": self._interval([counts.errors for counts in self.counts]),
         }
 
+    def part(self, keys: Collection[str]) -> "Scored":
+        counts = [own for key, own in zip(self.alignments, self.counts, strict=True) if key in keys]
+        alignments = {key: own for key, own in self.alignments.items() if key in keys}
+        return Scored(self.metric, alignments, counts, [key for key in self.missing if key in keys], [])
+
     def against(self, other: "Scored") -> Difference:
         gaps = [own.errors - theirs.errors for own, theirs in zip(self.counts, other.counts, strict=True)]
         return Difference(100 * sum(gaps) / self.total.length, self._interval(gaps))
@@ -93,6 +98,14 @@ def score(
         if ids:
             log.warning("warning: %d utterances %s: %s", len(ids), problem, " ".join(ids))
     return Scored(metric, alignments, counts, missing, extra)
+
+
+def mean_of(parts: Sequence[Scored]) -> dict[str, object]:
+    """The unweighted mean of the parts' rates, each part resampled by itself."""
+    pairs = [np.array([(own.errors, own.length) for own in part.counts]).T for part in parts]
+    rates = np.mean([resampled_rates(*pair, number) for number, pair in enumerate(pairs)], axis=0)
+    percent = 100 * float(np.mean([errors.sum() / lengths.sum() for errors, lengths in pairs]))
+    return {"percent": percent, "interval": in_percent(interval_of(rates))}
 
 
 def _count(pairs: list[tuple[str, str]]) -> Counts:

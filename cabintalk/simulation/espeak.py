@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 
-import espeakng_loader
 import numpy as np
 
 from cabintalk.data.audio import resample
@@ -46,6 +45,8 @@ def speak(texts: Sequence[str], voice: Voice) -> list[np.ndarray]:
 
 
 def _speak(texts: Sequence[str], voice: Voice) -> tuple[int, list[bytearray]]:
+    import espeakng_loader
+
     library = ctypes.CDLL(espeakng_loader.get_library_path())
     rate = library.espeak_Initialize(_SYNCHRONOUS_OUTPUT, 0, espeakng_loader.get_data_path().encode(), 0)
     library.espeak_ng_SetRandSeed(ctypes.c_long(1))

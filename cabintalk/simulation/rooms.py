@@ -57,13 +57,13 @@ def draw_room(rng: np.random.Generator) -> Layout:
     )
 
 
-def impulse_responses(layout: Layout, sources: np.ndarray, rt60: float) -> np.ndarray:
+def impulse_responses(size: np.ndarray, microphones: np.ndarray, sources: np.ndarray, rt60: float) -> np.ndarray:
     """(sources, microphones, taps) by the image method, decaying by 60 dB in `rt60` seconds."""
-    loss = _rt60_at_unit_loss(layout.size) / rt60  # -ln of the energy that a wall returns
+    loss = _rt60_at_unit_loss(size) / rt60  # -ln of the energy that a wall returns
     order = math.ceil(DECAY_DB * math.log(10) / 10 / loss)
     pra.constants.set("num_threads", 1)
-    room = pra.ShoeBox(layout.size, RATE, materials=pra.Material(1 - math.exp(-loss)), max_order=order)
-    room.add_microphone_array(layout.microphones.T)
+    room = pra.ShoeBox(size, RATE, materials=pra.Material(1 - math.exp(-loss)), max_order=order)
+    room.add_microphone_array(microphones.T)
     for source in sources:
         room.add_source(source)
     room.compute_rir()

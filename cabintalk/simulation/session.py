@@ -51,7 +51,9 @@ def simulate(utterances: Sequence[Sequence[np.ndarray]], scene: Scene, rng: np.r
     if rng.random() >= scene.music:
         return SimulatedSession(far * gains, dry, None, None, seats, turns)
     stereo = sounds.music(length, rng)
-    echo = _heard(sounds.saturate(stereo), impulse_responses(layout, layout.loudspeakers, scene.rt60))[:, :length]
+    echo = _heard(
+        sounds.saturate(stereo), impulse_responses(layout.size, layout.microphones, layout.loudspeakers, scene.rt60)
+    )[:, :length]
     echo = scaled_below(echo, SPEECH_RMS**2, -scene.echo_db)
     return SimulatedSession((far + echo) * gains, dry, 0.1 * stereo, echo * gains, seats, turns)
 
@@ -64,7 +66,10 @@ def simulate_noise(length: int, scene: Scene, rng: np.random.Generator) -> np.nd
 
 def background(layout: Layout, length: int, scene: Scene, rng: np.random.Generator) -> np.ndarray:
     road = sounds.road_noise(layout.microphones, length, scene.rumble_db, rng)
-    engine = _heard(sounds.engine_hum(length, rng)[None], impulse_responses(layout, layout.engine, scene.rt60))
+    engine = _heard(
+        sounds.engine_hum(length, rng)[None],
+        impulse_responses(layout.size, layout.microphones, layout.engine, scene.rt60),
+    )
     return (road + scaled_below(engine[:, :length], 1.0, ENGINE_DB)) * (SPEECH_RMS / 10 ** (scene.snr_db / 20))
 
 
@@ -79,7 +84,7 @@ def _add_talker(
 ) -> None:
     """In each turn the head glides from where it was to one of a few positions."""
     positions = layout.heads[seat] + rng.uniform(-1, 1, (HEAD_POSITIONS, 3)) * scene.head_movement
-    responses = impulse_responses(layout, positions, scene.rt60)
+    responses = impulse_responses(layout.size, layout.microphones, positions, scene.rt60)
     images, position = [], 0
     for turn in turns:
         path = [position, position := int(rng.integers(HEAD_POSITIONS))]

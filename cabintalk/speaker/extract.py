@@ -96,14 +96,14 @@ def _members(path: Path, known: Container[str], source: Path) -> dict[str, tuple
 
 def embed_groups(workspace: Workspace, model: Path, groups: Sequence[Group], device: str) -> np.ndarray:
     parcels = runs(groups, lambda group: sum(turn.duration for _, turn in group), PARCEL_SECONDS)
-    results = workspace.map(embed_audio, (model, device), *parcels, Resources.on(device))
+    results = workspace.stream(embed_audio, (model, device), parcels, Resources.on(device))
     return np.frombuffer(b"".join(results), np.float32).reshape(len(groups), -1)
 
 
 def embed_stored(workspace: Workspace, clips: Sequence[StoredClip], device: str) -> np.ndarray:
     """With the model that the workspace holds."""
     parcels = runs(clips, lambda clip: clip.frames, PARCEL_FRAMES)
-    results = workspace.map(embed_frames, (workspace.dir, device), *parcels, Resources.on(device))
+    results = workspace.stream(embed_frames, (workspace.dir, device), parcels, Resources.on(device))
     return np.frombuffer(b"".join(results), np.float32).reshape(len(clips), -1)
 
 

@@ -124,14 +124,15 @@ def grow(frames: np.ndarray, gaussians: int, rng: np.random.Generator) -> Gmm:
     gmm = Gmm(np.ones(1), frames.mean(0)[None], frames.var(0)[None] + 1e-6)
     while (size := len(gmm.weights)) < gaussians:
         heaviest = np.argsort(-gmm.weights)[: min(gaussians - size, max(1, int(size * (GROWTH - 1))))]
-        gmm = _split(gmm, heaviest, rng)
+        gmm = split(gmm, heaviest, rng)
         sample = frames[: max(20_000, len(frames) * len(gmm.weights) // gaussians)]
         for _ in range(4):
             gmm = estimate(gmm.statistics(sample, full=False))
     return gmm
 
 
-def _split(gmm: Gmm, parents: np.ndarray, rng: np.random.Generator) -> Gmm:
+def split(gmm: Gmm, parents: np.ndarray, rng: np.random.Generator) -> Gmm:
+    """A diagonal mixture with a twin of each parent, after all the others."""
     sources = np.concatenate([np.arange(len(gmm.weights)), parents])
     means, variances = gmm.means[sources], gmm.covariances[sources]
     steps = SPLIT_DISTANCE * rng.standard_normal(means[parents].shape) * np.sqrt(variances[parents])

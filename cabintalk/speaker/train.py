@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -84,14 +85,15 @@ def train_speaker(source: Path, out: Path, settings: SpeakerSettings, options: R
 
 def _portable(settings: SpeakerSettings) -> SpeakerSettings:
     """Without the folders that only training reads."""
-    distortion = replace(settings.augment.distortion, noise_folders=(), response_folders=())
+    distortion = settings.augment.distortion.portable()
     return replace(settings, ssl=settings.ssl.portable(), augment=replace(settings.augment, distortion=distortion))
 
 
-def _store(workspace: Workspace, parcels: list[Parcel], settings: SpeakerSettings, device: str) -> list[StoredClip]:
-    device = device if settings.features.kind == "ssl" else "cpu"
-    job, seconds = _StoreJob(settings, workspace.scratch / "frames", device), [parcel.seconds for parcel in parcels]
-    return [clip for own in workspace.map(store_frames, job, parcels, seconds, Resources.on(device)) for clip in own]
+def _store(
+    workspace: Workspace, parcels: Iterable[tuple[Parcel, float]], settings: SpeakerSettings, device: str
+) -> list[StoredClip]:
+    job = _StoreJob(settings, workspace.scratch / "frames", device if settings.features.kind == "ssl" else "cpu")
+    return [clip for own in workspace.stream(store_frames, job, parcels, Resources.on(job.device)) for clip in own]
 
 
 def store_frames(job: _StoreJob, parcel: Parcel) -> list[StoredClip]:

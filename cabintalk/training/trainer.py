@@ -6,7 +6,7 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
@@ -131,9 +131,9 @@ class Trainer:
         for scheduled in self.scheduled:
             scheduled.progress = 1.0
         totals: Counter[str] = Counter()
-        with torch.no_grad(), self._autocast():
+        with torch.no_grad():
             for examples in itertools.islice(stream.epoch(0), self.world.rank, None, self.world.size):
-                losses = self.model(**self._on_device(self.collate(examples)))
+                losses = self._losses(self.model, self.collate(examples))
                 totals.update({name: float(value) for name, value in losses.items()} | {"examples": len(examples)})
         sums = self.world.sum(dict(totals))
         examples_seen = sums.pop("examples")
@@ -144,8 +144,7 @@ class Trainer:
         buffers = [buffer.clone() for buffer in self.model.buffers()]
         self._start_training()
         try:
-            with self._autocast():
-                loss = self.model(**self._on_device(self.collate(examples)))["loss"]
+            loss = self._losses(self.model, self.collate(examples))["loss"]
             torch.autograd.grad(loss, self.parameters, allow_unused=True)
         except torch.OutOfMemoryError:
             raise InputError(
@@ -208,8 +207,7 @@ class Trainer:
         for count, (place, batch) in enumerate(share.batches, 1):
             torch.manual_seed(seed_for("batch", self.settings.seed, self.position.epoch, place))
             with self.parallel.no_sync() if self.parallel and count < len(share.batches) else nullcontext():
-                with self._autocast():
-                    losses = (self.parallel or self.model)(**self._on_device(batch))
+                losses = self._losses(self.parallel or self.model, batch)
                 (losses["loss"] * weight).backward()
             totals = {name: totals.get(name, 0) + value.detach() * (not share.idle) for name, value in losses.items()}
         if not nn.utils.clip_grad_norm_(self.parameters, self.settings.gradient_clip, foreach=True).isfinite():
@@ -231,11 +229,10 @@ class Trainer:
             "`learning_rate`, or set `precision: float32`"
         )
 
-    def _autocast(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.world.device.type, torch.bfloat16, enabled=self.bfloat16)
-
-    def _on_device(self, batch: Batch) -> Batch:
-        return {name: value.to(self.world.device, non_blocking=True) for name, value in batch.items()}
+    def _losses(self, model: nn.Module, batch: Batch) -> dict[str, Tensor]:
+        device = self.world.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=self.bfloat16):
+            return model(**{name: value.to(device, non_blocking=True) for name, value in batch.items()})
 
     def _checkpoint(self) -> None:
         if self.world.rank == 0:

@@ -3,14 +3,11 @@
 from pathlib import Path
 
 from cabintalk.errors import InputError
-from cabintalk.files import read_json
-from cabintalk.pipelines.recipe import DataKind
 
 FIRST, SECOND = "CN-Celeb_flac", "CN-Celeb2_flac"
 FIRST_SPEAKERS, SECOND_SPEAKERS = Path("dev", "dev.lst"), Path("spk.lst")  # those who may be trained on
 ENROL_LIST, ENROL_MAP, TRIALS = (Path("eval", "lists", name) for name in ("enroll.lst", "enroll.map", "trials.lst"))
 GENRES = ("drama", "entertainment", "interview", "live_broadcast", "singing", "speech", "vlog")
-STAND_IN = "stand_in.json"
 
 
 def find_releases(corpus: Path) -> tuple[Path, Path | None]:
@@ -22,7 +19,3 @@ def find_releases(corpus: Path) -> tuple[Path, Path | None]:
     if first is None:
         raise InputError(f"{corpus} holds no {FIRST}/{TRIALS}; unpack cn-celeb_v2.tar.gz into it")
     return first, second
-
-
-def kind_of_corpus(corpus: Path) -> DataKind:
-    return read_json(corpus / STAND_IN, dict[str, DataKind])["data"] if (corpus / STAND_IN).exists() else "recorded"

@@ -97,7 +97,7 @@ def probe_entries(_: None, entries: list[Entry]) -> list[Recording | str]:
 
 def write_entries(workspace: Workspace, entries: list[Entry], may_skip: bool) -> list[Entry]:
     """A damaged training file is listed and left out. One in the evaluation set would change the score."""
-    results = workspace.map(probe_entries, None, *runs(entries, lambda _: 1, PARCEL_FILES))
+    results = workspace.stream(probe_entries, None, runs(entries, lambda _: 1, PARCEL_FILES))
     faults, sessions, kept = Faults(), [], []
     for entry, found in zip(entries, itertools.chain(*results), strict=True):
         if isinstance(found, str):

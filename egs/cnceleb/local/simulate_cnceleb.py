@@ -17,7 +17,7 @@ from cabintalk.errors import Faults, InputError
 from cabintalk.files import write_json, write_lines
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
 from cabintalk.jobs.step import Step, Workspace
-from cabintalk.pipelines.recipe import DataKind, is_synthetic
+from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
 from cabintalk.seeding import rng_for
 
 log = logging.getLogger("cabintalk.local")
@@ -29,9 +29,9 @@ class StandInSettings(Settings, frozen=True):
     enrolments: Count = 1  # of each evaluation speaker; CN-Celeb has one
     enrolment_utterances: Count = 3  # in each; all others are tests
 
-    def kind(self, table: Path) -> DataKind:
-        is_changed = self.distortion.reverberation or self.distortion.colour or self.distortion.noise
-        return "synthetic" if is_synthetic(table) else "simulated" if is_changed else "recorded"
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.distortion.reverberation or self.distortion.colour or self.distortion.noise)
 
 
 class Job(msgspec.Struct):
@@ -103,7 +103,7 @@ def main() -> None:
         write_lists(
             workspace.dir, speakers, workspace.map(write_speaker, Job(settings, workspace.dir), speakers, sizes)
         )
-        write_json(workspace.dir / layout.STAND_IN, {"data": settings.kind(table)})
+        write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table, settings.is_simulated)})
         log.info("%s: %d speakers to train on and %d to test", args.out, len(training), len(groups["eval"]))
 
     media = [*(utterance.audio for utterance in utterances), *settings.distortion.files()]

@@ -4,19 +4,14 @@
 Prints the kind of audio that the results will be on, and `tiny` if the SSL model is to be trained on the spot.
 """
 
-from pathlib import Path
-
 import cnceleb_layout as layout
-import msgspec
 from prepare_cnceleb import ReaderSettings
 from simulate_cnceleb import StandInSettings
 
 from cabintalk.config import Settings, load_settings
-from cabintalk.data.table import read_table, table_path
-from cabintalk.errors import Faults
 from cabintalk.jobs.command import run_command
 from cabintalk.pipelines.adapt_ssl import AdaptSettings
-from cabintalk.pipelines.recipe import Run, fetch_for, start_parser, start_work
+from cabintalk.pipelines.recipe import start_parser, start_recipe
 from cabintalk.simulation.settings import SynthesisSettings
 from cabintalk.speaker.settings import SpeakerSettings, TrialSettings
 
@@ -37,17 +32,8 @@ class RecipeSettings(Settings, frozen=True):
 
 def main() -> None:
     args = start_parser(__doc__).parse_args()
-    settings, faults, kind = load_settings(args.conf, RecipeSettings), Faults(), "synthetic"
-    with faults.catch():
-        if args.corpus:
-            layout.find_releases(Path(args.corpus))
-            kind = layout.kind_of_corpus(Path(args.corpus))
-        elif args.speech:
-            read_table(Path(args.speech))
-            kind = settings.corpus.kind(table_path(Path(args.speech)))
-    fetch_for(msgspec.structs.astuple(settings), faults)
-    faults.raise_any(args.conf)
-    start_work(args.work, Run.of("cnceleb", args.speech, args.corpus), args.stage, settings)
+    settings = load_settings(args.conf, RecipeSettings)
+    kind = start_recipe("cnceleb", args, settings, layout.find_releases, settings.corpus.is_simulated)
     print(kind, "" if settings.ecapa_ssl.ssl.model else "tiny")
 
 

@@ -1,0 +1,14 @@
+# run.sh: synthetic requests that begin with a wake word, which is the anchor.
+base: speech.yaml
+speech: {speakers: 54, utterances: 10, accented: 0}
+warm_up:
+  model: &model
+    encoder: {layers: 2, dropout: 0}
+    transducer: {dropout: 0}
+    spec_augment: {frequency_warp: 0.05, time_warp: 0}
+    mixing: {anchor: start, anchor_seconds: 0.7}
+  training: {batch_seconds: 16}
+  most_hours: 3
+transducer: {model: *model, training: {batch_seconds: 16}, most_hours: 0.8}
+systems: {model: *model, training: {batch_seconds: 16}, most_hours: 1}
+mixtures: {utterances: 20}

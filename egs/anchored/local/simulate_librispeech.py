@@ -1,0 +1,50 @@
+#!/usr/bin/env python3
+"""Write a speech folder's utterances, unchanged, in LibriSpeech's layout, with other speakers in each part."""
+
+import logging
+from pathlib import Path
+
+from cabintalk.data.audio import read_audio, write_audio
+from cabintalk.data.splits import divide_speakers
+from cabintalk.data.table import Utterance, read_table, spoken_rows, table_path
+from cabintalk.data.text import normalise
+from cabintalk.files import write_json, write_lines
+from cabintalk.jobs.command import RunOptions, run_command, step_parser
+from cabintalk.jobs.step import Step, Workspace
+from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
+
+PARTS = {"train": "train-clean-100", "dev": "dev-clean", "eval": "test-clean"}
+
+log = logging.getLogger("cabintalk.local")
+
+
+def write_speaker(corpus: Path, speaker: tuple[str, int, list[Utterance]]) -> None:
+    part, number, utterances = speaker
+    folder, lines = corpus / part / str(number) / "1", []
+    for index, utterance in enumerate(utterances):
+        write_audio(folder / f"{number}-1-{index:04d}.flac", read_audio(utterance.audio)[0])
+        lines.append(f"{number}-1-{index:04d} {normalise(utterance.text, utterance.language)}")
+    write_lines(folder / f"{number}-1.trans.txt", lines)
+
+
+def main() -> None:
+    parser = step_parser(__doc__, conf=False)
+    parser.add_argument("speech", type=Path, metavar="SPEECH")
+    parser.add_argument("out", type=Path, metavar="OUT")
+    args = parser.parse_args()
+    table = table_path(args.speech)
+
+    def body(workspace: Workspace) -> None:
+        groups = divide_speakers(spoken_rows(table, workspace), table, seed=0)
+        cast = [(part, own) for split, part in PARTS.items() for own in groups[split].values()]
+        speakers = [(part, number, own) for number, (part, own) in enumerate(cast, 1)]
+        workspace.map(write_speaker, workspace.dir, speakers, [len(own) for _, own in cast])
+        write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table)})
+        log.info("%s: %d speakers", args.out, len(speakers))
+
+    media = [utterance.audio for utterance in read_table(table)]
+    Step("simulate_librispeech", args.out, None, [table], media).run(body, RunOptions.from_args(args))
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,32 @@
+# Dialpad's systems on MUCS 2021, as presented at its workshop: the mean of six languages. dev is the corpus's test set,
+# and eval its blind set. dev-swap has Odia's noise on the other languages.
+results:
+  - {system: gmm, set: dev, metric: wer, percent: 46.88}
+  - {system: tdnn, set: dev, metric: wer, percent: 30.73}
+  - {system: tdnn, set: eval, metric: wer, percent: 32.73}
+  - {system: tdnn-monolingual, set: dev, metric: wer, percent: 27.85}
+  - {system: tdnn-monolingual, set: eval, metric: wer, percent: 28.38}
+  - {system: tdnn_lstm, set: dev, metric: wer, percent: 30.19}
+  - {system: tdnn_lstm, set: eval, metric: wer, percent: 35.05}
+  - {system: tdnn_f, set: dev, metric: wer, percent: 31.96}
+  - {system: B0, set: dev, metric: wer, percent: 32.18}
+  - {system: B0+lstm, set: dev, metric: wer, percent: 27.91}
+  - {system: B1, set: dev, metric: wer, percent: 27.61}
+  - {system: B1+lstm, set: dev, metric: wer, percent: 25.08}
+  - {system: B1+lstm+5gram, set: dev, metric: wer, percent: 22.95}
+  - {system: B1+lstm+5gram, set: eval, metric: wer, percent: 31.87}
+  - {system: C0, set: dev, metric: wer, percent: 29.5}
+  - {system: B3, set: dev, metric: wer, percent: 65.86}
+  - {system: B3-transliterated, set: dev, metric: wer, percent: 34.31}
+  - {system: C1, set: dev, metric: wer, percent: 28.2}
+  - {system: C1+lstm, set: dev, metric: wer, percent: 25.28}
+  - {system: C1+lstm+5gram, set: dev, metric: wer, percent: 22.79}
+  - {system: C1+lstm+5gram, set: eval, metric: wer, percent: 33.87}
+  - {system: B0, set: dev, metric: accuracy, percent: 99.98}
+  - {system: B1, set: dev, metric: accuracy, percent: 98}
+  - {system: B1-20best, set: dev, metric: accuracy, percent: 99.1}
+  - {system: C0, set: dev, metric: accuracy, percent: 99.92}
+  - {system: B0, set: dev-swap, metric: accuracy, percent: 76.28}
+  - {system: C0, set: dev-swap, metric: accuracy, percent: 63.47}
+  - {system: L0, set: dev-swap, metric: accuracy, percent: 71.76}
+  - {system: L1, set: dev-swap, metric: accuracy, percent: 27.94}
