@@ -30,12 +30,14 @@ from cabintalk.jobs.command import plain_parser, run_command
 from cabintalk.report.table import markdown_table
 
 SETTINGS = load_settings(Path(__file__).resolve().parents[1] / "conf" / "hybrid" / "small_gmm.yaml", GmmSettings)
-ALIGN = "gmm-align-compiled --acoustic-scale=0.1 --self-loop-scale=0.1 --beam=8 --retry-beam=60 mdl ark:fsts ark:feats ark:ali"
+SCALES = "--acoustic-scale=0.1 --self-loop-scale=0.1"
+ALIGN = f"gmm-align-compiled {SCALES} --beam=8 --retry-beam=60 mdl ark:fsts ark:feats ark:ali"
 SPEECH = "ali-to-post ark:ali ark:- | weight-silence-post 0 1 mdl ark:- ark:-"
 COMPILE = "compile-train-graphs tree mdl L.fst ark:text ark:fsts"
 PROJECT = "transform-feats full.mat ark:spliced ark:feats"
 STARTS = {
-    "monophone": "add-deltas --delta-window=3 ark:cepstra ark:feats; gmm-init-mono --train-feats=ark:feats topo 39 mdl tree\n"
+    "monophone": "add-deltas --delta-window=3 ark:cepstra ark:feats\n"
+    "gmm-init-mono --train-feats=ark:feats topo 39 mdl tree\n"
     f"{COMPILE}; align-equal-compiled ark:fsts ark:feats ark:ali",
     "triphone": "",
     "lda-mllt": "splice-feats --left-context=3 --right-context=3 ark:cepstra ark:spliced\n"

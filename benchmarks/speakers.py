@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from kaldi_tools import key, shell, write_archive
+from kaldi_tools import shell, write_archive
 from measure import cpu_time, run_process, use_one_thread
 
 from cabintalk.data.audio import read_audio

@@ -18,6 +18,7 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[item for item in items if "slow" in item.keywords])
         items[:] = [item for item in items if "slow" not in item.keywords]
+    items.sort(key=lambda item: "recipe" not in item.path.name)  # the longest files start first, on different workers
 
 
 def pytest_configure():

@@ -15,4 +15,4 @@ ruff format --check .
 lint-imports --no-cache
 mypy
 shellcheck --external-sources ./*.sh utils/*.sh egs/*/run.sh tests/*.sh .ci/run
-pytest "$@"
+pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder "$@"

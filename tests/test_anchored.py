@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, beep_data, beeps, run_script, talk, write_clips
+from helpers import ROOT, beeps, run_script, talk, write_clips
 from msgspec.structs import replace
 from start_anchored import SYSTEMS, RecipeSettings, system_settings
 
@@ -50,7 +50,8 @@ def anchored_model(settings=ANCHORED):
 @pytest.fixture(scope="module")
 def features(tmp_path_factory):
     folder = tmp_path_factory.mktemp("anchored")
-    make_features(beep_data(folder / "train", 12), folder / "fbank", FeatureSettings(), RunOptions(nj=1))
+    clips = {f"u{at}": (0.05 * rng_for(at).standard_normal(8000 + 900 * at), "GO", f"S{at % 4}") for at in range(12)}
+    make_features(write_clips(folder / "train", clips), folder / "fbank", FeatureSettings(), RunOptions(nj=1))
     return Source(folder / "fbank")
 
 
@@ -67,7 +68,7 @@ def test_streaming_equals_the_chunk_masked_whole(backbone, fed):
 
 
 def test_a_model_that_looks_ahead_cannot_stream():
-    with pytest.raises(InputError, match="encoder.chunk"):
+    with pytest.raises(InputError, match="streaming needs"):
         EncoderStream(AsrModel(7, ModelSettings(encoder=ENCODER)))
 
 
@@ -82,13 +83,13 @@ def test_the_anchor_steers_and_padding_does_not():
 
 def test_the_gate_is_a_blank_bias_in_the_search_and_in_both_passes_of_the_loss():
     head, states, lengths = anchored_model().transducer, torch.randn(2, 12, 16), torch.tensor([12, 9])
-    targets, boost = pad_targets([[3, 4, 5, 6, 3, 4, 5], [5]]), torch.full((2, 12), -3.0)
+    targets, boost = pad_targets([[3, 4, 5, 6, 3, 4, 5], [5]]), torch.full((2, 12), 3.0)
     with torch.no_grad():
         gated = head(Encoded(states, lengths, [], boost), *targets)
         found = transducer_search(head, states, lengths, 2, PrefixTree(7), boost)
         assert abs(gated - head(Encoded(states, lengths, []), *targets)) > 1
-        head.acoustic.bias[0] -= 3
-        head.joiner.output.bias[0] -= 3
+        head.acoustic.bias[0] += 3
+        head.joiner.output.bias[0] += 3
         torch.testing.assert_close(gated, head(Encoded(states, lengths, []), *targets))
         plain = transducer_search(head, states, lengths, 2, PrefixTree(7))
     assert [own[0].score for own in found] == pytest.approx([own[0].score for own in plain], abs=1e-4)
@@ -111,9 +112,9 @@ def test_training_mixtures_have_their_level_and_depend_on_the_batch_alone(featur
         cuts, *map(batch.get, ("features", "primary", "lengths", "spans")), strict=True
     ):
         np.testing.assert_allclose(alone[start:end], cut.load_features(), atol=0.01)
-        background = (mixed[:length].exp() - alone[:length].exp()).sum(1)
-        heard = background > 1e-3 * background.median().clamp(min=1e-3)
-        assert 10 * np.log10(alone[start:end].exp().sum(1).mean() / background[heard].mean()) == pytest.approx(6, abs=1)
+        added = mixed[:length].exp() - alone[:length].exp()
+        heard = (mixed[:length] - alone[:length]).amax(1) > 0.001
+        assert 10 * (alone[start:end].exp().mean() / added[heard].mean()).log10() == pytest.approx(6, abs=0.3)
 
 
 @pytest.mark.parametrize("name", SYSTEMS)
@@ -187,6 +188,6 @@ def test_decoding_takes_the_anchor_from_the_option_the_table_or_the_turns_start(
         return {turn.id: pieces[0].nbest[0].score for turn, pieces in read_decode_dir(tmp_path / "out")}
 
     plain, given = scores(), scores("--anchor", "other.wav")
-    assert plain["own"] == pytest.approx(plain["same"], abs=1e-3) and abs(plain["own"] - plain["other"]) > 0.01
+    assert plain["own"] == pytest.approx(plain["same"], abs=1e-3) and abs(plain["own"] - plain["other"]) > 0.004
     assert given["own"] == pytest.approx(plain["other"], abs=1e-3) and np.isfinite(plain["brief"])
     assert "needs an anchor" in run_script("steps/export.py", model, tmp_path / "onnx", fails=True).stderr

@@ -166,7 +166,8 @@ def test_a_lattice_accepts_its_paths_at_their_costs_and_nothing_else(paths):
 
 @pytest.mark.parametrize("kind", ["dnn", "dcnn", "tdnn", "tdnn-lstm", "tdnn-f"])
 def test_a_frame_network_sees_exactly_its_context(kind):
-    network = FrameNetwork(12, 5, FrameNetworkSettings(kind, 16, 3, 3, 2, (2, 2, 2), dropout=0), 8)
+    torch.manual_seed(0)
+    network = FrameNetwork(12, 5, FrameNetworkSettings(kind, 16, 3, 3, 2, (8, 8, 8), dropout=0), 8)
     frames = torch.randn(1, 2 * network.context + 9, 12, requires_grad=True)
     outputs = network(frames)
     (outputs[0, 4, 0] + network.penalty()).backward()

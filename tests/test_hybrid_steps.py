@@ -22,7 +22,10 @@ from cabintalk.lm.settings import LmSettings
 from cabintalk.lm.train import train_lm
 
 GMM = "{monophone_gaussians: 30, pdfs: 24, gaussians: 40, iterations: 5, least_frames: 20}"
-NETWORK = "{network: {kind: %s, width: 32, layers: 2, taps: 3, channels: [4]}, training: {epochs: 4, batch_seconds: 4, learning_rate: 0.01}}"
+NETWORK = """
+network: {kind: %s, width: 32, layers: 2, taps: 3, channels: [4]}
+training: {epochs: 4, batch_seconds: 4, learning_rate: 0.01}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +86,10 @@ def test_an_ensemble_averages_posteriors(hybrid):
 def test_a_moved_model_decodes_any_length_and_reads_no_transcript(hybrid, tmp_path):
     words = ["GO", "STOP"] * 45
     clips = {f"n{size}": (beeps(words)[:size], "ZEBRA", "A") for size in (1, 160, 400, 800, 1920)}
-    write_clips(tmp_path / "data", clips | {"long": (beeps(words), None, "A"), "zeros": (np.zeros(9000), None, "B")})
+    write_clips(
+        tmp_path / "data",
+        clips | {"long": (np.pad(beeps(words), 1600), None, "A"), "zeros": (np.zeros(9000), None, "B")},
+    )
     run_script(
         "steps/decode.py", shutil.copytree(hybrid / "gmm", tmp_path / "moved"), tmp_path / "data", tmp_path / "out"
     )

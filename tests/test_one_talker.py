@@ -97,7 +97,7 @@ def test_the_words_of_a_first_pass_keep_a_louder_intruder_out(tmp_path):
     for options in [], ["--vad", "first"]:
         run_script("steps/enhance.py", "--method", "mvdr", "data", "out", *options, cwd=tmp_path)
         scores.append(mean_sdr([np.pad(dry[0], (32000, 0))], [next(DataDir(tmp_path / "out").recordings()).load()[0]]))
-    assert scores[1] > max(3, scores[0] + 10)
+    assert scores[1] > scores[0] + 20
     assert (
         "refine the masks of mvdr"
         in run_script("steps/enhance.py", "data", "out", *options, fails=True, cwd=tmp_path).stderr

@@ -15,7 +15,7 @@ def main() -> None:
     parser = step_parser(__doc__)
     parser.add_argument("out", type=Path, metavar="OUT")
     for name, mark in MARKS.items():
-        parser.add_argument(f"--{name}", metavar="DIR", help=f"holds {mark or 'audio files'}")
+        parser.add_argument(f"--{name}", metavar="DIR", help=f"holds {', '.join(mark)}")
     parser.add_argument("--language", metavar="CODE", help="of --audio (default: zh)")
     args = parser.parse_args()
     settings = load_settings(

@@ -10,8 +10,8 @@ import numpy as np
 
 from cabintalk.asr.prefixes import Guide
 from cabintalk.asr.settings import SearchSettings
-from cabintalk.data.text import guess_language, normalise
-from cabintalk.data.tokens import EDGE, SPECIAL, WORD_START, Tokens, Units, is_silent, split_units
+from cabintalk.data.text import guess_language, has_han, normalise
+from cabintalk.data.tokens import EDGE, SPECIAL, Tokens, Units, is_silent, split_units
 from cabintalk.errors import InputError
 from cabintalk.files import read_text
 from cabintalk.lm.model import END, START, LanguageModel, lm_word, load_lm
@@ -29,9 +29,8 @@ def make_guides(settings: SearchSettings, tokens: Tokens, units: Units) -> list[
             raise InputError(f"{settings.lm} reads backward, so it cannot guide a search; give it to steps/rescore.py")
         words = {lm_word(symbol, units) for symbol in tokens.symbols[len(SPECIAL) :]}
         shared = len(words & model.numbers.keys()) / max(1, min(len(words), len(model.numbers) - 3))
-        if shared < LEAST_SHARED or (
-            model.units != units and any(own.startswith(WORD_START) for own in tokens.symbols)
-        ):
+        is_spelled = any(not (has_han(word) or is_silent(word)) for word in model.numbers)  # else all units are alike
+        if shared < LEAST_SHARED or (is_spelled and model.units != units):
             raise InputError(
                 f"{settings.lm} does not have this recogniser's units; train one with `--like` the recogniser"
             )

@@ -121,7 +121,7 @@ class SearchSettings(Settings, frozen=True):
     token_bonus: Annotated[float, msgspec.Meta(ge=-20, le=20)] = 0.0  # added for each token
     hot_words: str = ""  # a file with one word or phrase a line
     hot_word_bonus: Annotated[float, msgspec.Meta(ge=0, le=20)] = 2.0  # for each token of one
-    language_nbest: Count = 1  # hypotheses of each language's decoder whose probabilities add up to its confidence
+    language_nbest: Count = 1  # hypotheses of each language's decoder that its `lm` rescores to choose the language
     anchor: str = ""  # for anchored models: a clip of the talker to follow, in place of each turn's own anchor
     # For pretrained models:
     language: str | None = None  # default: each turn's own, or else the model detects it

@@ -13,7 +13,7 @@ from torch import Tensor
 from cabintalk.asr.alignment import Aligned, align
 from cabintalk.asr.experiment import Experiment
 from cabintalk.asr.frame_search import ctc_search, transducer_search
-from cabintalk.asr.guides import make_guides
+from cabintalk.asr.guides import LmGuide, make_guides
 from cabintalk.asr.heads import CtcHead
 from cabintalk.asr.joint_search import joint_search, rescore
 from cabintalk.asr.model import model_inputs
@@ -60,6 +60,8 @@ class TrainedRecogniser(Recogniser):
             raise InputError(
                 f"{settings.lm} has a model for each of {', '.join(lms)}, but {folder} has other languages"
             )
+        if settings.language_nbest > 1 and not (lms and self.model.decoders):
+            raise InputError("--language-nbest needs a model with a decoder for each language, and an --lm for each")
         self.guides = make_guides(replace(settings, lm="") if lms else settings, self.tokens, units)
         self.language_guides = {
             name: make_guides(replace(settings, lm=str(lm)), self.tokens, units) for name, lm in lms.items()
@@ -145,10 +147,17 @@ class TrainedRecogniser(Recogniser):
         for name, is_near in zip(names, greedy >= greedy.amax(0) - LANGUAGE_BEAM, strict=True):
             if rows := is_near.nonzero()[:, 0].tolist():
                 for at, piece in zip(rows, self._pieces(_rows(encoded, rows), name, self.guides)[0], strict=True):
-                    scores = [own.score for own in piece.nbest[: self.settings.language_nbest]]
-                    found[at].append((float(np.logaddexp.reduce(scores)), name, piece))
+                    found[at].append((self._confidence(piece.nbest, name), name, piece))
         best = [max(own, key=lambda entry: entry[0]) for own in found]
         return [name for _, name, _ in best], [piece for *_, piece in best]
+
+    def _confidence(self, nbest: Sequence[Alternative], language: str) -> float:
+        """The best entry's score; or, of several, the best after rescoring by the language's own model."""
+        if self.settings.language_nbest == 1:
+            return nbest[0].score
+        nbest, guide = nbest[: self.settings.language_nbest], cast(LmGuide, self.language_guides[language][0])
+        log_probs = guide.model.text_log_probs([own.text for own in nbest])
+        return max(own.score + guide.weight * log_prob for own, log_prob in zip(nbest, log_probs, strict=True))
 
     def _alternative(self, hypothesis: Hypothesis) -> Alternative:
         text = join_words(word.text for word in self.tokens.words(hypothesis.tokens))

@@ -53,7 +53,7 @@ def _longest_first(word: str, known: Container[str]) -> Iterator[str]:
 
 
 def learn_pieces(texts: Iterable[str], count: int) -> list[str]:
-    """About `count` pieces of words, by sentencepiece's unigram model, and every letter."""
+    """About `count` pieces of words, by sentencepiece's byte-pair merges, and every letter."""
     import sentencepiece
 
     lines = [" ".join(word for word in words_of(text) if not has_han(word)) for text in texts]
@@ -63,6 +63,7 @@ def learn_pieces(texts: Iterable[str], count: int) -> list[str]:
         sentence_iterator=iter(lines),
         model_writer=(model := io.BytesIO()),
         vocab_size=max(count, len(letters) + 4),
+        model_type="bpe",
         hard_vocab_limit=False,
         character_coverage=1.0,
         normalization_rule_name="identity",

@@ -1,6 +1,7 @@
 """The step that trains a GMM-HMM."""
 
 import logging
+import sys
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
@@ -18,6 +19,7 @@ from cabintalk.files import load_arrays, save_arrays, write_lines
 from cabintalk.hybrid.features import Recorded, by_speaker, cepstra, speech_seconds
 from cabintalk.hybrid.settings import GmmSettings
 from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.launch import THREAD_VARIABLES
 from cabintalk.jobs.shards import Resources
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.lm.model import ARPA
@@ -63,7 +65,8 @@ def train_gmm(
         job = _Job(
             settings, lexicon and lexicon.resolve(), turns, len(items), workspace.dir, workspace.scratch, options.nj
         )
-        ((failed, summary),) = workspace.map(fit_gmm, job, [None], [1.0], Resources(options.nj))
+        one_each = ("env", *(f"{name}=1" for name in THREAD_VARIABLES), sys.executable)  # the threads are our own
+        ((failed, summary),) = workspace.map(fit_gmm, job, [None], [1.0], Resources(options.nj, python=one_each))
         workspace.report_skipped([*skipped, *map(not_aligned, failed)])
         write_origin(workspace.dir, Origin(round(sum(seconds for _, seconds in parcels) / 3600, 3)))
         log.info("%s: %s", out, summary)

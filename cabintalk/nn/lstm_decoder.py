@@ -10,6 +10,8 @@ from cabintalk.nn.layers import Dropout, length_mask
 from cabintalk.nn.settings import DecoderSettings, EncoderSettings
 
 REACH = 15  # frames on either side in which the attention looks at its last weights
+USUAL_STEP = 4  # frames from one token to the next, before training
+LEAST_PRIOR = 1e-4  # so that it can still leap over a pause
 
 
 @dataclass
@@ -33,6 +35,8 @@ class LstmDecoder(nn.Module):
         self.cells = nn.ModuleList(nn.LSTMCell(width * (1 + (at == 0)), width) for at in range(settings.layers))
         self.key, self.query = nn.Linear(width, size), nn.Linear(width, size, bias=False)
         self.location, self.energy = nn.Linear(2 * REACH + 1, size, bias=False), nn.Linear(size, 1, bias=False)
+        # A learned prior on how far it moves. It starts as a small step forward, so that aligning is soon learned.
+        self.steps = nn.Parameter(-(torch.arange(REACH, -REACH - 1, -1) - USUAL_STEP).abs() / 2)
         self.output = nn.Sequential(Dropout(settings.dropout), nn.Linear(2 * width, vocabulary))
 
     def begin(self, memory: Tensor, lengths: Tensor) -> LstmState:
@@ -57,7 +61,8 @@ class LstmDecoder(nn.Module):
             x = cells[2 * at]
         nearby = functional.pad(weights, (REACH, REACH)).unfold(1, 2 * REACH + 1, 1)
         hidden = (self.location(nearby) + self.query(x)[:, None]).unflatten(0, (clips, -1)) + state.keys
-        weights = (2 * self.energy(hidden.tanh())[..., 0] + state.padding).softmax(-1)
+        prior = (nearby @ self.steps.softmax(0) + LEAST_PRIOR).log().unflatten(0, (clips, -1))
+        weights = (2 * self.energy(hidden.tanh())[..., 0] + prior + state.padding).softmax(-1)
         context = (weights @ state.memory).flatten(0, 1)
         state.rows = [weights.flatten(0, 1), context, *cells]
         return torch.cat([x, context], dim=1)

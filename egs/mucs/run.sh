@@ -78,7 +78,8 @@ if begin 5 "the paper's table"; then
     for system in B1 B0 C0 C1 L0 L1; do queue "$exp/$system" "$data/$set" "$at$system"; done
     queue "$exp/B3" "$data/$set" "${at}latin_B3-transliterated"
     decode_queued
-    queue --language-nbest=20 "$exp/B1" "$data/$set" "${at}B1-20best"
+    queue --language-nbest=20 --lm="$exp/lstm_B0" "$exp/B1" "$data/$set" "${at}B1-20best"
+    decode_queued
     for pair in B1:B0 B0:B0 C0:B0 C1:C1; do queue --lm="$exp/lstm_${pair#*:}" "$exp/${pair%:*}" "$data/$set" "$at${pair%:*}+lstm"; done
     decode_queued
     transliterate.py "${at}latin_B3-transliterated" "${at}B3"

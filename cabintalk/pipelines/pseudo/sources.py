@@ -36,15 +36,15 @@ log = logging.getLogger(__name__)
 
 
 class UnlabelledSettings(Settings, frozen=True):
-    """Folders as they were unpacked. All are optional."""
+    """Folders that hold what MARKS lists. All are optional."""
 
-    alimeeting: str = ""  # holds Train_Ali_far and Train_Ali_near
-    aishell4: str = ""  # holds train_L, train_M and train_S
-    aidatatang: str = ""  # holds aidatatang_200zh
-    magicdata: str = ""  # holds train, dev and test
-    kespeech: str = ""  # holds Tasks/ASR
-    wenetspeech: str = ""  # holds WenetSpeech.json
-    speaker3d: str = ""  # 3D-Speaker: holds train, with a folder for each speaker
+    alimeeting: str = ""
+    aishell4: str = ""
+    aidatatang: str = ""
+    magicdata: str = ""
+    kespeech: str = ""
+    wenetspeech: str = ""
+    speaker3d: str = ""  # 3D-Speaker
     audio: str = ""  # any long recordings, at any depth
     language: str = "zh"  # of `audio`
 
@@ -52,21 +52,22 @@ class UnlabelledSettings(Settings, frozen=True):
         """Of the sources that are named. Raises with all that are missing."""
         given, faults = {name: Path(own) for name, own in asdict(self).items() if own and name != "language"}, Faults()
         for name, folder in given.items():
-            if not (folder / MARKS[name]).exists():
-                faults.add(f"{folder / MARKS[name]} is missing; correct the path of `{name}`")
+            for pattern in MARKS[name]:
+                if not any(folder.glob(pattern)):
+                    faults.add(f"{folder / pattern} is missing; unpack it, or correct the path of `{name}`")
         faults.raise_any("unlabelled corpora")
         return {name: folder.resolve() for name, folder in given.items()}
 
 
-MARKS = {  # what each folder must hold
-    "alimeeting": "Train_Ali_far",
-    "aishell4": "train_L",
-    "aidatatang": "aidatatang_200zh",
-    "magicdata": "train/TRANS.txt",
-    "kespeech": "Tasks/ASR",
-    "wenetspeech": "WenetSpeech.json",
-    "speaker3d": "train",
-    "audio": "",
+MARKS = {  # what each folder must hold; lhotse's readers stop if a part is missing
+    "alimeeting": ("Train_Ali_far", "Train_Ali_near", "Eval_Ali*", "Test_Ali*"),
+    "aishell4": ("train_L", "train_M", "train_S", "test"),
+    "aidatatang": ("aidatatang_200zh",),
+    "magicdata": ("train", "dev", "test"),
+    "kespeech": ("Tasks/ASR",),
+    "wenetspeech": ("WenetSpeech.json",),
+    "speaker3d": ("train",),
+    "audio": ("*",),
 }
 
 
@@ -82,7 +83,7 @@ def import_unlabelled(settings: UnlabelledSettings, out: Path, options: RunOptio
 
 def _write(name: str, folder: Path, language: str, workspace: Workspace) -> None:
     if name in ("audio", "speaker3d"):
-        root = folder / MARKS[name]
+        root = folder if name == "audio" else folder / "train"
         parcels = runs(audio_files_under(root), lambda file: file.stat().st_size, PARCEL_BYTES)
         found = list(itertools.chain(*workspace.stream(read_files, (root, name == "audio"), parcels)))
         sessions, skipped = (
@@ -103,11 +104,12 @@ def _write(name: str, folder: Path, language: str, workspace: Workspace) -> None
 
 def _through_lhotse(name: str, folder: Path) -> Iterator[dict[str, Any]]:
     from lhotse import recipes
+    from lhotse.recipes.aidatatang_200zh import prepare_aidatatang_200zh
 
     readers: dict[str, Callable[[], Iterable[dict[str, Any]]]] = {
         "alimeeting": lambda: (recipes.prepare_ali_meeting(corpus_dir=folder, mic=own) for own in ("far", "near")),
         "aishell4": lambda: [recipes.prepare_aishell4(corpus_dir=folder)],
-        "aidatatang": lambda: [recipes.prepare_aidatatang_200zh(corpus_dir=folder)],
+        "aidatatang": lambda: [prepare_aidatatang_200zh(corpus_dir=folder)],
         "magicdata": lambda: [recipes.prepare_magicdata(corpus_dir=folder)],
         "kespeech": lambda: [recipes.prepare_kespeech(folder, None, ["train_phase1", "train_phase2"])],
         "wenetspeech": lambda: [_in_domains(recipes.prepare_wenet_speech(folder, ["L"])["L"], folder)],
@@ -127,7 +129,7 @@ class _WenetSpeech(msgspec.Struct):
 
 def _in_domains(part: dict[str, Any], folder: Path) -> dict[str, dict[str, Any]]:
     """lhotse's reader drops the tags."""
-    audios = msgspec.json.decode((folder / MARKS["wenetspeech"]).read_bytes(), type=_WenetSpeech).audios
+    audios = msgspec.json.decode((folder / MARKS["wenetspeech"][0]).read_bytes(), type=_WenetSpeech).audios
     wanted = {audio.aid for audio in audios if WENETSPEECH_DOMAINS.intersection(audio.tags)}
     return {"L": part | {"recordings": [own for own in part["recordings"] if own.id in wanted]}}
 

@@ -8,7 +8,7 @@ warm_up: &streaming
     spec_augment: {frequency_masks: 0, time_masks_per_second: 0, frequency_warp: 0.15, time_warp: 0.2}
     mixing: {anchor: clip, anchor_seconds: 3}
   training: {epochs: 70, batch_seconds: 30, learning_rate: 0.0035, weight_decay: 0.15}
-  most_hours: 36
+  most_hours: 33
 transducer: &transducer
   base: *streaming
   model: {ctc_weight: 0.3, transducer_weight: 0.7}
@@ -18,5 +18,5 @@ systems:
   base: *transducer
   model: {mixing: {share: 0.7}, transducer: {warmup: 0}}
   training: {learning_rate: 0.003}
-  most_hours: 11
+  most_hours: 10
 decode: {beam: 4}

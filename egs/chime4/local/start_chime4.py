@@ -33,9 +33,7 @@ class RecipeSettings(Settings, frozen=True):
     corpus: StandInSettings = StandInSettings()
     language: Language = Language()
     mask: MaskSettings = MaskSettings()
-    enhance: EnhanceSettings = EnhanceSettings(
-        method="gsc", drop_failed=True
-    )  # the method is that of sets B and C and of the loop
+    enhance: EnhanceSettings = EnhanceSettings("gsc-postfilter", drop_failed=True)  # of sets B and C, and the loop
     gmm: GmmSettings = GmmSettings()
     dnn: NetworkSettings = NetworkSettings()
     dcnn1: NetworkSettings = NetworkSettings()  # the first four learn from sets A and C
