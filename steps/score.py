@@ -10,6 +10,7 @@ eer    equal error rate, and minDCF
 
 wer and cer read Kaldi text, icefall's recogs, or a .ctm file whose ids are utterances. cpwer and cpcer read STM,
 and der RTTM. eer reads a labelled trial list, and lines of `enrolment test score`.
+accuracy reads lines of an id and its label, and gives the share that is right.
 """
 
 import json

@@ -57,7 +57,10 @@ def read_transcripts(root: Path) -> dict[str, str]:
                 texts[match[2] + suffix] = match[1]
             elif line.strip() and suffix:
                 raise InputError(f"{file}:{number}: expected words and then (their name); mend the line")
-    return {name.upper(): text for name, text in texts.items()}
+    read = {
+        name.split("_")[1]: text for name, text in texts.items() if name.endswith("_simu")
+    }  # also the clean speech's
+    return {name.upper(): text for name, text in (read | texts).items()}
 
 
 def read_folder(folder: Path, root: Path, choose: Choose, faults: Faults) -> Iterator[Session]:

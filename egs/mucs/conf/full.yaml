@@ -13,7 +13,7 @@ B1_frozen: &frozen {base: *B0, model: {languages: decoders}, training: {epochs: 
 B1: {base: *frozen, training: {epochs: 6, learning_rate: 0.0003, frozen: []}}
 C0: &C0 {base: *B0, model: {languages: token}, training: {epochs: 8}}
 C1: *C0
-L0: {base: *B0, model: {languages: classifier, ctc_weight: 1.0}, training: {epochs: 1, frozen: [encoder, heads]}}
+L0: {base: *B0, model: {languages: classifier}, training: {epochs: 1, frozen: [encoder, heads]}}
 denoised: &remedy {training: {base: *training, epochs: 6}}
 augmented: *remedy
 lstm: {width: 650, layers: 2, batch_tokens: 4000, training: {epochs: 20, learning_rate: 0.001}}
