@@ -61,6 +61,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path, metavar="SPEECH")
     parser.add_argument("work", type=Path, metavar="WORK")
     parser.add_argument("--eval", action="store_true", help="score the test speakers too")
+    parser.add_argument("--hours", type=float, help="of training with all labels (default: those of all rounds)")
     args = parser.parse_args()
     settings, options = load_settings(args.conf or SMALL, PseudoSettings), RunOptions.from_args(args)
     data, tests = args.work / "data", (args.work / "data" / "dev", args.work / "data" / "eval" if args.eval else None)
@@ -69,7 +70,7 @@ def main() -> None:
     print_label_errors(args.work / "quarter" / "rounds", data / "unlabelled", settings)
 
     def as_long(own: RoundModel) -> RoundModel:
-        hours = own.first.most_hours + len(settings.batches) * own.later.most_hours
+        hours = args.hours or own.first.most_hours + len(settings.batches) * own.later.most_hours
         return replace(own, first=replace(own.first, most_hours=hours))
 
     whole = replace(settings, ssl=as_long(settings.ssl), fbank=as_long(settings.fbank))

@@ -27,7 +27,6 @@ asr:
     decoder: {layers: 1, feed_forward: 16}
     transducer: {width: 16}
   training: {epochs: 1}
-pseudo: {batches: [1], filter: {confidence: 0, agreement: 0, rate: [0, 99]}}
 """
 PITCHES = {"左": 400, "右": 900, "GO": 1800, "STOP": 3300}
 SENTENCES = (

@@ -1,4 +1,6 @@
+import functools
 import json
+import signal
 import subprocess
 import sys
 import threading
@@ -11,6 +13,7 @@ from hypothesis import given, strategies
 
 from cabintalk.errors import InputError
 from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.launch import launch, side_by_side
 from cabintalk.jobs.shards import balance
 from cabintalk.jobs.step import Step
 
@@ -176,3 +179,11 @@ def test_scripts_start_without_heavy_imports(script):
     imported = {line.split()[-1] for line in result.stderr.splitlines()}
     assert result.returncode == 0 and "usage:" in result.stdout and script.stat().st_mode & 0o111
     assert "argparse" in imported and not imported & {"torch", "lhotse", "scipy"}
+
+
+def test_an_interrupt_stops_the_jobs_of_steps_that_run_side_by_side(tmp_path):
+    argv = [[str(tmp_path / name), "sleep", "60"] for name in "ab"]
+    threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        side_by_side([functools.partial(launch, "run.py", own, lambda: None) for own in argv], 2)
+    assert all(path.exists() and "Ended" not in path.read_text() for path in (tmp_path / "a", tmp_path / "b"))

@@ -49,6 +49,7 @@ def released(stand_in, tmp_path):
         grid.write_text(re.sub(r'text = ".+"', 'text = "*"', grid.read_text()))
     for file in (*corpus.glob("eval_track1/*/DA*.wav"), *corpus.glob("eval_track2/*/DA*")):
         file.unlink()
+    shutil.rmtree(corpus / "unlabelled")
     (tmp_path / "tiny.yaml").write_text(TINY_RECIPE)
     return "--corpus", corpus, "--work", tmp_path / "工作 $dir", "--conf", tmp_path / "tiny.yaml"
 
@@ -66,7 +67,7 @@ def submitted(work, track):
 
 
 def test_dev_is_scored_and_eval_gets_a_submission(released):
-    command, work = ("run.sh", *released, "--stop-stage", "4"), released[3]
+    command, work = ("run.sh", *released, "--stop-stage", "5"), released[3]
     table = run_script(*command).stdout
     kind, rows = results(work)
     assert kind == "simulated" and set(rows) == {
@@ -74,7 +75,8 @@ def test_dev_is_scored_and_eval_gets_a_submission(released):
     }
     assert all(f"{row['percent']:.1f} [" in table for row in rows.values()) and len(submitted(work, 1)) == 12
     scores_again(work, rows)
-    steps = [line for line in run_script(*command).stderr.splitlines() if not line.startswith("==")]
+    *steps, notice, last = [line for line in run_script(*command).stderr.splitlines() if not line.startswith("==")]
+    assert notice.startswith("No unlabelled audio") and last.endswith("is up to date")
     assert len(steps) > 30 and all(line.endswith("is up to date") for line in steps)
     assert "belongs to a run with --corpus" in run_script("run.sh", "--work", work, fails=True).stderr
 

@@ -17,7 +17,7 @@ from cabintalk.hybrid.search import Acoustics, Found, Pruning, best_sequences, s
 from cabintalk.hybrid.settings import HybridSearchSettings
 from cabintalk.hybrid.tree import SILENCE, STATES, phone_starts
 
-FIRST_PASS = Pruning(0.07, 10.0, 2000)
+FIRST_SCALE, FIRST_BEAM = 0.07, 0.7  # the passes for fMLLR need less care than the last: a share of its beam
 LEAST_POSTERIOR = 1e-20
 
 
@@ -64,7 +64,8 @@ class HybridRecogniser:
         ]
 
     def _first_pass(self, acoustics: Acoustics, frames: np.ndarray) -> np.ndarray:
-        return search(self.graph, acoustics, frames, False, FIRST_PASS).pdfs
+        pruning = Pruning(FIRST_SCALE, FIRST_BEAM * self.settings.beam, self.settings.most_active // 2 + 1)
+        return search(self.graph, acoustics, frames, False, pruning).pdfs
 
     def scores(self, adapted: np.ndarray, mels: np.ndarray) -> np.ndarray:
         """The log of the networks' mean posterior over their mean prior."""

@@ -9,8 +9,10 @@ from cabintalk.hybrid.compiled import kernel, wide
 from cabintalk.hybrid.gmm import MOST_GAUSSIANS, Mixtures, log_likelihood
 from cabintalk.hybrid.graph import NONE, Graph
 
-Token = tuple[int, int, int]  # its node, the token before, and the arc between
-Link = tuple[int, int, int, float]  # two tokens, the arc between, and all that the step costs
+BEAM_MARGIN = 0.5  # while `most_active` narrows the beam, new tokens are made only a little beyond it
+BUCKETS = 64
+ROOM = 8  # times `most_active`: the tokens that a frame may make. The memory is only touched as it is used
+LINKS_EACH = 4  # of those tokens, on average; near that, only the best ways to a token are kept
 
 
 class Acoustics(NamedTuple):
@@ -36,60 +38,81 @@ class Found(NamedTuple):
 
 @kernel
 def search(graph: Graph, acoustics: Acoustics, frames: np.ndarray, are_scores: bool, pruning: Pruning) -> Found:
-    """`frames` are features for the mixtures, each scored only if the beam needs it, or else scores (T, P)."""
+    """`frames` are features for the mixtures, each scored only if the beam needs it, or else scores (T, P).
+
+    A token is a node at a frame. Its row holds the node, the token before it, and the arc between or -1 for staying.
+    """
     pdfs, ranks, finals, offsets, targets, arc_costs, arc_labels = graph
-    (mixtures, staying), (scale, beam, most_active, word_cost, lattice_beam) = acoustics, pruning
-    slots = np.full(len(pdfs), -1, np.int64)  # each node's latest token
-    scores, scored_at = np.zeros(len(staying)), np.full(len(staying), -1)
-    scratch, top_rank = np.empty(MOST_GAUSSIANS, np.float32), ranks.max()
-    tokens, costs, links = [(0, -1, -1)], [0.0], [(0, 0, 0, 0.0) for _ in range(0)]
-    slots[0], earlier, first, best, cutoff = 0, 0, 0, 0.0, beam
+    (mixtures, staying), (scale, widest, most_active, word_cost, lattice_beam) = acoustics, pruning
+    room = min(len(pdfs), ROOM * most_active)
+    tokens, costs = np.empty((room * (len(frames) + 1), 3), np.int32), np.empty(room * (len(frames) + 1))
+    steps = np.empty(LINKS_EACH * len(costs) if lattice_beam else 0)
+    links = np.empty((len(steps), 3), np.int32)
+    slots, hubs = np.full(len(pdfs), -1, np.int32), np.empty(room, np.int32)  # nodes' latest tokens; the frame's hubs
+    scores, scored_at, scratch = np.zeros(len(staying)), np.full(len(staying), -1), np.empty(MOST_GAUSSIANS, np.float32)
+    tokens[0], costs[0], slots[0], hubs[0] = 0, 0.0, 0, 0
+    earlier, first, count, hub_count, link_count, top_rank = 0, 0, 1, 1, 0, ranks.max()
+    best, cutoff, beam = 0.0, widest, widest
     for time in range(-1, len(frames)):
-        for rank in range(-1 if time >= 0 else 0, top_rank):  # -1: into this frame; then to hubs, rank by rank
-            for token in range(earlier, first) if rank < 0 else range(first, len(tokens)):
-                node, cost = tokens[token][0], costs[token]
+        for rank in range(-1 if time >= 0 else 1, top_rank):  # -1: into this frame; then to hubs, rank by rank
+            for at in range(earlier, first) if rank < 0 else range(first, count) if rank == 0 else range(hub_count):
+                token = wide(hubs[at]) if rank > 0 else at
+                node, cost = tokens[token, 0], costs[token]
                 if cost > (cutoff if rank < 0 else best + beam) or (rank >= 0 and ranks[node] != rank):
                     continue
                 own = pdfs[node]
                 for arc in range(offsets[node] - (rank < 0 and own != NONE), offsets[node + 1]):
                     stays = arc < offsets[node]
-                    target = node if stays else wide(targets[arc])
+                    target = node if stays else targets[arc]
                     pdf = pdfs[target]
                     if (pdf != NONE) != (rank < 0):
                         continue
-                    step = 0.0 if stays else arc_costs[arc] + word_cost * (arc_labels[arc] != NONE)
-                    if own != NONE:
-                        step -= scale * staying[own, 0 if stays else 1]
+                    if own == NONE:
+                        step = arc_costs[arc] + word_cost * (arc_labels[arc] != NONE)
+                    else:
+                        step = -scale * staying[own, 0 if stays else 1]
                     if pdf != NONE:
                         if not are_scores and scored_at[pdf] != time:
                             scores[pdf], scored_at[pdf] = log_likelihood(mixtures, pdf, frames, time, scratch), time
                         step -= scale * (frames[time, pdf] if are_scores else scores[pdf])
-                    if cost + step > best + beam:
+                    slot, total, taken = wide(slots[target]), cost + step, -1 if stays else arc
+                    if total > best + beam or (slot < first and count - first == room):
                         continue
-                    best, taken = min(best, cost + step), -1 if stays else arc
-                    if slots[target] < first:
-                        slots[target] = len(tokens)
-                        tokens.append((target, token, taken))
-                        costs.append(cost + step)
-                    elif cost + step < costs[slots[target]]:
-                        tokens[slots[target]], costs[slots[target]] = (target, token, taken), cost + step
-                    if cost + step < costs[slots[target]] + lattice_beam:
-                        links.append((token, slots[target], taken, step))
-        earlier, first, best, cutoff = first, len(tokens), np.inf, best + beam
-        if first - earlier > most_active:
-            cutoff = min(cutoff, np.sort(np.array(costs[earlier:]))[most_active])
+                    if slot < first:
+                        slot, slots[target], costs[count], count = count, count, np.inf, count + 1
+                        hubs[hub_count], hub_count = slot, hub_count + (pdf == NONE and hub_count + 1 < room)
+                    is_spare = link_count + len(costs) - count < len(links)
+                    if total < costs[slot] + lattice_beam * is_spare and link_count < len(links):
+                        links[link_count, 0], links[link_count, 1], links[link_count, 2] = token, slot, taken
+                        steps[link_count], link_count = step, link_count + 1
+                    if total < costs[slot]:
+                        tokens[slot, 0], tokens[slot, 1], tokens[slot, 2], costs[slot] = target, token, taken, total
+                        best = min(best, total)
+        cutoff = best + widest
+        if count - first > most_active:
+            cutoff = min(cutoff, _cutoff(costs[first:count], best, widest, most_active))
+        earlier, first, hub_count, beam, best = first, count, 0, min(widest, cutoff - best + BEAM_MARGIN), np.inf
     is_whole = slots[finals.argmax()] >= earlier
-    last = slots[finals.argmax()] if is_whole else wide(earlier + np.array(costs[earlier:]).argmin())
+    last = wide(slots[finals.argmax()] if is_whole else earlier + costs[earlier:count].argmin())
     path, labels = _path(graph, tokens, last, len(frames))
-    kept, kept_costs = _pruned(links, costs, last, lattice_beam)
+    kept, kept_costs = _pruned(links[:link_count], steps, costs[:count], last, lattice_beam)
     return Found(is_whole, path, labels, kept, kept_costs)
 
 
 @kernel
-def _path(graph: Graph, tokens: list[Token], token: int, frames: int) -> tuple[np.ndarray, np.ndarray]:
+def _cutoff(costs: np.ndarray, best: float, beam: float, most: int) -> float:
+    """The cost under which about `most` tokens lie, from a histogram."""
+    counts = np.zeros(BUCKETS + 1, np.int32)
+    for cost in costs:
+        counts[min(BUCKETS, int((cost - best) * (BUCKETS / beam)))] += 1
+    return best + beam * (1 + np.searchsorted(counts.cumsum(), most)) / BUCKETS
+
+
+@kernel
+def _path(graph: Graph, tokens: np.ndarray, token: int, frames: int) -> tuple[np.ndarray, np.ndarray]:
     pdfs, labels = np.empty(frames, np.int32), [0 for _ in range(0)]
     while token > 0:
-        node, token, arc = tokens[token]
+        node, arc, token = tokens[token, 0], tokens[token, 2], tokens[token, 1]
         if graph.pdfs[node] != NONE:
             frames -= 1
             pdfs[frames] = graph.pdfs[node]
@@ -99,20 +122,20 @@ def _path(graph: Graph, tokens: list[Token], token: int, frames: int) -> tuple[n
 
 
 @kernel
-def _pruned(links: list[Link], costs: list[float], last: int, beam: float) -> tuple[np.ndarray, np.ndarray]:
-    """The links on paths within `beam` of the best."""
-    ahead, kept = np.full(len(costs) if links else last + 1, np.inf), [0 for _ in range(0)]
-    ahead[last] = 0.0
+def _pruned(
+    links: np.ndarray, steps: np.ndarray, costs: np.ndarray, last: int, beam: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The links on paths within `beam` of the best, and their costs."""
+    ahead, found = np.full(len(costs) if len(links) else 0, np.inf), [0 for _ in range(0)]
+    ahead[last : last + 1] = 0.0
     for at in range(len(links) - 1, -1, -1):
-        source, target, _, step = links[at]
-        if costs[source] + step + ahead[target] < costs[last] + beam:
-            ahead[source] = min(ahead[source], step + ahead[target])
-            kept.append(at)
-    table, steps = np.empty((len(kept), 3), np.int64), np.empty((len(kept), 2))
-    for row, at in enumerate(kept[::-1]):
-        table[row, 0], table[row, 1], table[row, 2], steps[row, 0] = links[at]
-        steps[row, 1] = steps[row, 0] + ahead[table[row, 1]] - ahead[table[row, 0]]
-    return table, steps
+        source, onward = links[at, 0], steps[at] + ahead[links[at, 1]]
+        if costs[source] + onward < costs[last] + beam:
+            ahead[source] = min(ahead[source], onward)
+            found.append(at)
+    kept = np.array(found[::-1])
+    detours = steps[kept] + ahead[links[kept, 1]] - ahead[links[kept, 0]]
+    return links[kept], np.column_stack((steps[kept], detours))
 
 
 def best_sequences(

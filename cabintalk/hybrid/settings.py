@@ -34,8 +34,8 @@ class NetworkSettings(Settings, frozen=True):
 class HybridSearchSettings(Settings, frozen=True):
     acoustic_scale: Positive = 0.08
     word_cost: Annotated[float, msgspec.Meta(ge=-20, le=20)] = 0.7
-    beam: Positive = 15.0
-    most_active: Count = 5000
-    lattice_beam: Positive = 8.0
+    beam: Positive = 13.0
+    most_active: Count = 3000
+    lattice_beam: Positive = 6.0
     nbest: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 50  # word sequences in each list, and in its lattice
     device: Literal["cpu", "cuda"] = "cpu"  # of the networks

@@ -6,9 +6,11 @@ import re
 import shlex
 import subprocess
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,8 @@ POLL_SECONDS = 0.02
 TAIL_LINES = 12
 SHOWN_FAILURES = 5  # with the ends of their logs
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+_interrupted = threading.Event()  # a signal reaches only the main thread, which passes it on by this
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ def run_locally(launch: Launch, on_poll: Callable[[], None] = lambda: None) -> N
             while waiting and len(running) < at_once:
                 job = waiting.popleft()
                 running[_start(job, launch.threads)] = job, time.monotonic()
-            time.sleep(POLL_SECONDS)
+            _pause()
             for process in [process for process in running if process.poll() is not None]:
                 job, started = running.pop(process)
                 with job.log.open("a") as log:
@@ -132,9 +136,26 @@ def launch(cmd: str, argv: Sequence[str], on_poll: Callable[[], None]) -> None:
     with subprocess.Popen([program, *options, *argv], stdout=sys.stderr) as process:
         try:
             while process.poll() is None:
-                time.sleep(POLL_SECONDS)
+                _pause()
                 on_poll()
         finally:
             process.terminate()
     if process.returncode:
         raise InputError(f"{program} failed with status {process.returncode}; see its message above")
+
+
+def side_by_side(tasks: Sequence[Callable[[], None]], lanes: int) -> None:
+    """Run steps in threads. An interrupt stops the jobs of all."""
+    with ThreadPoolExecutor(lanes) as pool:
+        try:
+            list(pool.map(lambda task: task(), tasks))
+        except KeyboardInterrupt:
+            _interrupted.set()
+            pool.shutdown(cancel_futures=True)
+            _interrupted.clear()
+            raise
+
+
+def _pause() -> None:
+    if _interrupted.wait(POLL_SECONDS):
+        raise KeyboardInterrupt

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import logging
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -240,6 +241,8 @@ def _logging_to(path: Path) -> Iterator[None]:
     path.parent.mkdir(exist_ok=True)
     handler = logging.FileHandler(path, encoding="utf-8")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+    thread = threading.get_ident()  # steps may run side by side
+    handler.addFilter(lambda record: record.thread == thread)
     logger = logging.getLogger("cabintalk")
     logger.addHandler(handler)
     try:

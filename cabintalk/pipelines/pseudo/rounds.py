@@ -1,8 +1,8 @@
 """The rounds. Each is a chain of ordinary steps under one folder, so a stopped run resumes where it was."""
 
+import functools
 import logging
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from cabintalk.data.directory import DataDir
 from cabintalk.data.features import read_summary
 from cabintalk.errors import InputError
 from cabintalk.jobs.command import RunOptions
+from cabintalk.jobs.launch import side_by_side
 from cabintalk.pipelines.pseudo.label import Teacher, filter_labels, label_batch
 from cabintalk.pipelines.pseudo.settings import PseudoSettings, RoundModel
 from cabintalk.pipelines.pseudo.split import split_pools
@@ -71,12 +72,11 @@ class Rounds:
 
     def train_round(self, number: int, labelled: Sequence[Path]) -> Teacher:
         log.info("round %d", number)
-        plans = {name: self._plan(name, number, labelled) for name in MODELS}  # features first: both read them
-        share = replace(self.options, nj=max(1, self.options.nj // len(MODELS)))
-        is_shared = self.options.cmd.split()[0].endswith("run.py")
-        together = not is_shared or (self.options.nj > 1 and not self.gpus)
-        with ThreadPoolExecutor(len(MODELS) if together else 1) as pool:
-            list(pool.map(lambda name: plans[name](share if is_shared and together else self.options), MODELS))
+        plans = [self._plan(name, number, labelled) for name in MODELS]  # features first: both read them
+        is_local, options = self.options.cmd.partition(" ")[0].endswith("run.py"), self.options
+        lanes = 1 if is_local and (options.nj == 1 or self.gpus) else len(MODELS)
+        options = replace(options, nj=options.nj // lanes) if is_local else options
+        side_by_side([functools.partial(plan, options) for plan in plans], lanes)
         fusion = FusionSettings()
         for set_name, data in self._tests():
             systems, fused = [self._folder(set_name, number, name) for name in MODELS], self._folder(set_name, number)

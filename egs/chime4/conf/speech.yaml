@@ -9,3 +9,4 @@ dcnn4: {base: *dcnn, network: {channels: [16, 16, 16], taps: 7, spacing: 3}, tra
 dcnn5: {base: *dcnn, network: {taps: 7, spacing: 3}, training: {seed: 5}}
 dcnn6: {base: *dcnn, network: {kernel: 5, spacing: 4}, training: {seed: 6}}
 lstm: {width: 128, dropout: 0.4, batch_tokens: 300, training: {epochs: 15}}
+decode: {beam: 11, most_active: 1000, lattice_beam: 5}
