@@ -50,7 +50,7 @@ def test_a_blstm_gives_a_clip_the_same_states_in_any_batch():
 
 
 def test_the_lstm_decoder_steps_as_it_trains_and_hears_no_padding():
-    decoder = LstmDecoder(9, ENCODER, DecoderSettings("lstm", 2)).eval()
+    decoder = LstmDecoder(9, ENCODER, DecoderSettings(2, kind="lstm")).eval()
     memory, lengths, tokens = torch.randn(2, 20, 12), torch.tensor([20, 7]), torch.randint(9, (6, 5))
     whole, state = decoder(tokens, decoder.begin(memory, lengths)), decoder.begin(memory, lengths)
     decoder(tokens[[2, 0, 1, 5, 3, 4], :2], state)

@@ -31,9 +31,8 @@ def make_guides(settings: SearchSettings, tokens: Tokens, units: Units) -> list[
         shared = len(words & model.numbers.keys()) / max(1, min(len(words), len(model.numbers) - 3))
         is_spelled = any(not (has_han(word) or is_silent(word)) for word in model.numbers)  # else all units are alike
         if shared < LEAST_SHARED or (is_spelled and model.units != units):
-            raise InputError(
-                f"{settings.lm} does not have this recogniser's units; train one with `--like` the recogniser"
-            )
+            option = "--like EXP" if units == "pieces" else f"--units {units}"
+            raise InputError(f"{settings.lm} does not have this recogniser's units; train one with `{option}`")
         guides.append(LmGuide(model, tokens, settings.lm_weight))
     if settings.hot_words:
         phrases, _ = read_hot_words(Path(settings.hot_words), tokens, units)

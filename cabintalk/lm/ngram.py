@@ -1,7 +1,6 @@
 """Back-off n-grams: estimation by interpolated modified Kneser-Ney, and the ARPA format."""
 
 import functools
-import itertools
 import math
 import re
 from collections import Counter, defaultdict
@@ -128,8 +127,9 @@ def read_arpa(path: Path) -> NgramLm:
     numbers, size = _special_numbers(), 0
     followers: defaultdict[Gram, dict[int, float]] = defaultdict(dict)
     backoffs: dict[Gram, float] = {}
-    lines = enumerate(map(str.strip, read_text(path).split("\n")), 1)
-    for number, line in itertools.dropwhile(lambda own: own[1] != "\\data\\", lines):  # a comment may come first
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    first = lines.index("\\data\\") if "\\data\\" in lines else 0  # any comment may come before it
+    for number, line in enumerate(lines[first:], first + 1):
         if heading := line.startswith("\\") and re.fullmatch(r"\\(\d+)-grams:", line):
             size = int(heading[1])
         elif line == "\\end\\" and followers:
@@ -146,4 +146,4 @@ def read_arpa(path: Path) -> NgramLm:
                     backoffs.setdefault(gram, float(fields[size]) * LN_10)
             except ValueError:
                 raise InputError(f"{path}:{number}: expected a log-probability and {size} words; mend it") from None
-    raise InputError(f"{path} has no n-grams between \\data\\ and \\end\\; give a whole ARPA file, unpacked")
+    raise InputError(f"{path} has no n-grams followed by \\end\\; give a whole ARPA file, unpacked")

@@ -35,10 +35,10 @@ class EncoderSettings(Settings, frozen=True):
 class DecoderSettings(Settings, frozen=True):
     """It has the encoder's width and heads."""
 
-    kind: Literal["transformer", "lstm"] = "transformer"  # the LSTM has location-aware attention
     layers: Count = 6
-    feed_forward: Count = 2048
+    feed_forward: Count = 2048  # of the Transformer
     dropout: Dropout = 0.1
+    kind: Literal["transformer", "lstm"] = "transformer"  # the LSTM has location-aware attention
 
 
 class FrameNetworkSettings(Settings, frozen=True):

@@ -17,7 +17,14 @@ exp=$work/exp decode=$work/decode settings=$work/conf
 # `given NAME FILE` prints an option for a file that the configuration may name.
 given() { [ ! -e "$settings/$2" ] || echo "$1=$settings/$2"; }
 enhance_queued() { launch_queued enhance.py --conf "$settings/enhance.yaml" "$@"; }
-decode_queued() { launch_queued decode_hybrid.py --conf "$settings/decode.yaml" --device "$device" "$exp/graph" "$@"; }
+# `decode_with MODELS NAME...` decodes those of the set's data directories; several models have spaces between them.
+decode_with() {
+  local paths=() label=$1
+  for model in $1; do paths+=("$exp/$model"); done
+  [ ${#paths[@]} = 1 ] || label=ensemble
+  for name in "${@:2}"; do queue "$exp/graph" "${paths[@]}" "$at$name" "$out${name}_$label"; done
+  launch_queued decode_hybrid.py --conf "$settings/decode.yaml" --device "$device"
+}
 
 if begin 0 corpus && [ -z "$corpus" ]; then
   [ -n "$speech" ] || synthesize_english.py "${jobs[@]}" --conf "$settings/speech.yaml" "$work/speech"
@@ -68,25 +75,19 @@ for step in 6:dev 7:eval; do
   fronts=(6ch_{delay-sum,mvdr,gev,gsc,gsc-postfilter} 2ch_gsc-postfilter)
   for name in "${fronts[@]}"; do queue --method "${name#*_}" "$at${name%_*}" "$at$name"; done
   enhance_queued
-  for name in 1ch "${fronts[@]}"; do queue "$at$name" "$out${name}_dnn"; done
-  decode_queued "$exp/dnn"
+  decode_with dnn 1ch "${fronts[@]}"
   enhance.py "${jobs[@]}" --conf "$settings/enhance.yaml" --vad "${out}6ch_gsc-postfilter_dnn" "${at}6ch" "${at}6ch_vad"
-  queue "${at}6ch_vad" "${out}6ch_vad_dnn"
-  decode_queued "$exp/dnn"
+  decode_with dnn 6ch_vad
   for pass in gsc-postfilter:loop1 loop1:loop2; do # with the ratio mask too
     for track in 6ch 2ch; do queue --vad "$out${track}_${pass%:*}_dnn" "$at$track" "$at${track}_${pass#*:}"; done
     enhance_queued --irm "$exp/irm"
-    for track in 6ch 2ch; do queue "$at${track}_${pass#*:}" "$out${track}_${pass#*:}_dnn"; done
-    decode_queued "$exp/dnn"
+    decode_with dnn {6ch,2ch}"_${pass#*:}"
   done
-  queue "${at}6ch_loop2" "${out}6ch_loop2_gmm"
-  decode_queued "$exp/gmm"
+  decode_with gmm 6ch_loop2
 
   # The ensembles, and rescoring with weights from dev.
-  for name in 6ch_{loop2,delay-sum}; do queue "$at$name" "$out${name}_ensemble"; done
-  decode_queued "$exp"/{dnn,dcnn{1..4}}
-  for name in 2ch_loop2 1ch; do queue "$at$name" "$out${name}_ensemble"; done
-  decode_queued "$exp"/{dnn,dcnn{1..6}}
+  decode_with "dnn dcnn1 dcnn2 dcnn3 dcnn4" 6ch_{loop2,delay-sum}
+  decode_with "dnn dcnn1 dcnn2 dcnn3 dcnn4 dcnn5 dcnn6" 2ch_loop2 1ch
   finals=(6ch_{loop2,delay-sum} 2ch_loop2 1ch)
   for lms in 5gram lstm; do
     for name in "${finals[@]}"; do
