@@ -84,7 +84,7 @@ def find_model(name: str) -> Model:
     return Model("trained", Experiment(folder).path)
 
 
-class _Job(msgspec.Struct, frozen=True):
+class DecodeJob(msgspec.Struct, frozen=True):
     model: Model
     settings: SearchSettings
     is_anchored: bool
@@ -107,7 +107,7 @@ def decode(name: str, source: Path, out: Path, settings: SearchSettings, options
             experiment = Experiment(model.folder)
             _, skipped = read_hot_words(Path(settings.hot_words), experiment.tokens, experiment.settings.model.units)
             workspace.report_skipped(skipped)
-        job = _Job(model, located(settings), is_anchored)
+        job = DecodeJob(model, located(settings), is_anchored)
         results = workspace.stream(decode_turns, job, pack(pairs, model.parcel_seconds), Resources.on(settings.device))
         pieces = [own for result in results for own in result]
         write_decode_dir(workspace.dir, [(turn, own) for (_, turn), own in zip(pairs, pieces, strict=True)])
@@ -129,7 +129,7 @@ def located(settings: SearchSettings) -> SearchSettings:
     return replace(settings, **{key: str(Path(path).resolve()) for key in names if (path := getattr(settings, key))})
 
 
-def decode_turns(job: _Job, parcel: Parcel) -> list[list[Piece]]:
+def decode_turns(job: DecodeJob, parcel: Parcel) -> list[list[Piece]]:
     def anchor(turn: Supervision) -> np.ndarray | None:
         return read_anchor(file) if job.is_anchored and (file := anchor_file(turn, job.settings.anchor)) else None
 
