@@ -16,6 +16,7 @@ M5: {base: *later, model: {encoder: {backbone: ebranchformer, front: gated}}, tr
 transducer: {base: asr/mini.yaml, model: {ctc_weight: 0.3, transducer_weight: 0.7, transducer: {width: 96}}, training: {epochs: 2, batches_per_update: 1}}
 noise: {snr_db: [5, 15]}
 pseudo:
+  filter: {agreement: 0}  # the tiny SSL model is too weak to be a judge
   ssl:
     first: {base: *later, model: {stored_ssl: true, ctc_weight: 1.0, accent: {enabled: false}}, training: {epochs: 1}}
     later: &round {training: {epochs: 1, batch_seconds: 20, learning_rate: 0.001, weight_decay: 0.1}}

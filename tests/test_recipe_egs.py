@@ -39,9 +39,13 @@ gmm: {iterations: 6}
 }
 
 
-def run_recipe(name, folder):
+def run_recipe(name, folder, without=None):
+    """`without` is a stage to leave out: one that does to eval what the stage before did to dev."""
     (folder / "small.yaml").write_text(f"base: '{ROOT}/egs/{name}/conf/mini.yaml'{SMALL[name]}")
-    run_script(f"egs/{name}/run.sh", "--conf", folder / "small.yaml", "--work", work := folder / "my work")
+    work = folder / "my work"
+    command = f"egs/{name}/run.sh", "--conf", folder / "small.yaml", "--work", work
+    for stages in [("--stop-stage", without - 1), ("--stage", without + 1)] if without else [()]:
+        run_script(*command, *stages)
     results = json.loads((work / "results.json").read_text())
     for row in results["results"][::7]:
         assert rescore(work, row).summary()["errors"] == row["errors"]
@@ -73,21 +77,21 @@ def test_a_folder_that_is_not_the_corpus_is_refused(tmp_path, name, message):
 @pytest.mark.slow
 def test_anchored(tmp_path):
     rows, systems = (
-        run_recipe("anchored", tmp_path),
+        run_recipe("anchored", tmp_path, 6),
         {"baseline", "bias", "gate", "bias+gate", "bias+gate+fr", "bias+gate+vic"},
     )
-    assert rates(rows, "eval").keys() == rates(rows, "eval-swap", "accuracy").keys() == systems
-    conditions = [row.get("condition") for row in rows if (row["system"], row["set"]) == ("gate", "eval")]
+    assert rates(rows, "dev").keys() == rates(rows, "dev-swap", "accuracy").keys() == systems
+    conditions = [row.get("condition") for row in rows if (row["system"], row["set"]) == ("gate", "dev")]
     assert conditions == [{"snr": "clean"}, None, {"snr": 5, "shift": 0}, {"snr": 5, "shift": 1}]
-    assert rates(rows, "eval-swap", "accuracy")["baseline"] == 0 and max(rates(rows, "eval").values()) < 100
+    assert rates(rows, "dev-swap", "accuracy")["baseline"] == 0 and max(rates(rows, "dev").values()) < 100
 
 
 @pytest.mark.slow
 def test_chime4(tmp_path):
-    rows = run_recipe("chime4", tmp_path)
-    found = rates(rows, "eval")
+    rows = run_recipe("chime4", tmp_path, 7)
+    found = rates(rows, "dev")
     assert found["6ch"] <= min(found["1ch"], 30) and found.keys() >= {"2ch", "6ch-delay-sum", "6ch vad dnn"}
-    assert sum(row["system"] == "6ch" and "condition" in row for row in rows) == 16
+    assert sum(row["system"] == "6ch" and "condition" in row for row in rows) == 8
 
 
 @pytest.mark.slow
