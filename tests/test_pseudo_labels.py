@@ -25,6 +25,7 @@ from cabintalk.pipelines.pseudo.label import LABELS, Label, Teacher, filter_labe
 from cabintalk.pipelines.pseudo.rounds import supervised_weight
 from cabintalk.pipelines.pseudo.settings import FilterSettings
 from cabintalk.pipelines.pseudo.split import split_pools
+from cabintalk.scoring.metrics import score_files
 
 STORED = ROOT / "tests" / "stored" / "format1"
 TEACHER = Teacher([find_model(str(STORED / name)) for name in ("exp", "transducer")], SearchSettings())
@@ -144,7 +145,9 @@ def test_the_rounds_learn_and_no_hidden_transcript_reaches_them(tmp_path, speake
     printed = run_script("steps/pseudo_label.py", *options, "pool", "out", cwd=tmp_path).stdout.split()
     rows = [score_rows(folder)[0] for folder in sorted(tmp_path.glob("out/dev_PLG?"))]
     assert [row["system"] for row in rows] == [f"PLG{number}" for number in range(len(printed) + 1)]
-    assert rows[-1]["percent"] < 10 and (np.diff([row["training_hours"] for row in rows]) > 0).all()
+    last = tmp_path / "out" / f"dev_PLG{len(printed)}" / "score"  # in characters, as some of the tones are Chinese
+    assert score_files("cer", last / "ref", last / "hyp").summary()["percent"] < 10
+    assert (np.diff([row["training_hours"] for row in rows]) > 0).all()
     files = [file for file in (tmp_path / "out").rglob("*") if file.is_file()]
     assert not any(b"SECRET" in (gzip.decompress if own.suffix == ".gz" else bytes)(own.read_bytes()) for own in files)
     assert all((tmp_path / name / "cuts.jsonl.gz").exists() for name in printed)
