@@ -4,13 +4,13 @@
 SPEECH is a folder with utterances.tsv. The reference runs on a sample of the turns, and its time is scaled.
 """
 
-import functools
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import Cost, cpu_time, run_process, use_one_thread
+from measure import Cost, run_process, use_one_thread
 from sessions import SPLITS, BenchmarkSession, short_turns, write_session
 
 from cabintalk.data.audio import RATE
@@ -20,6 +20,7 @@ from cabintalk.report.table import markdown_table, with_interval
 from cabintalk.scoring.bootstrap import bootstrap_interval
 
 ENHANCE = Path(__file__).resolve().parents[1] / "steps" / "enhance.py"
+CASES = (("hard", 4), ("hard", 2), ("hard", 8), ("room", 4))  # scene and microphones
 
 
 def enhance(session: BenchmarkSession, repeats: int = 1) -> tuple[Cost, list[np.ndarray]]:
@@ -31,6 +32,20 @@ def enhance(session: BenchmarkSession, repeats: int = 1) -> tuple[Cost, list[np.
         return cost, [recording.load()[0] for recording in recordings]
 
 
+def compare(session: BenchmarkSession, sample: int) -> tuple[Cost, list[str]]:
+    """Our cost, and a row of the table."""
+    cost, outputs = enhance(session)
+    chosen = np.linspace(0, len(outputs), sample, endpoint=False).astype(int) + len(outputs) // sample // 2
+    before = os.times()
+    reference = {index: session.reference_gss(index) for index in chosen.tolist()}
+    user, system = (np.subtract(os.times(), before)[:2] * len(outputs) / sample).tolist()
+    theirs, ours = session.sdr(reference), session.sdr({index: outputs[index] for index in reference})
+    row = [f"{user + system:.0f}", f"{cost.cpu:.1f}", f"{(user + system) / cost.cpu:.0f}x", f"{user / cost.cpu:.0f}x"]
+    for base, gains in zip(theirs.T, (ours - theirs).T, strict=True):
+        row += [f"{base.mean():.1f}", with_interval(gains.mean(), bootstrap_interval(gains, np.ones_like(gains)), "+")]
+    return cost, row
+
+
 def main() -> None:
     parser = plain_parser(__doc__)
     parser.add_argument("speech", type=Path, metavar="SPEECH")
@@ -40,29 +55,17 @@ def main() -> None:
     args = parser.parse_args()
     use_one_thread()
     quality, scaling = [], []
-    for scene in ("hard", "room"):
-        session = short_turns(args.speech, scene, args.minutes, args.split)
-        cost, outputs = enhance(session)
-        sample = (
-            np.linspace(0, len(outputs), args.sample, endpoint=False).astype(int) + len(outputs) // args.sample // 2
-        )
-        timed = {index: cpu_time(functools.partial(session.reference_gss, index)) for index in sample.tolist()}
-        reference_cpu = np.mean([seconds for _, seconds in timed.values()]) * len(outputs)
-        theirs = session.sdr({index: output for index, (output, _) in timed.items()})
-        ours = session.sdr({index: outputs[index] for index in timed})
-        row = [scene, str(len(outputs)), f"{reference_cpu:.0f}", f"{cost.cpu:.1f}", f"{reference_cpu / cost.cpu:.0f}x"]
-        for base, gains in zip(theirs.T, (ours - theirs).T, strict=True):
-            row += [
-                f"{base.mean():.1f}",
-                with_interval(gains.mean(), bootstrap_interval(gains, np.ones_like(gains)), "+"),
-            ]
-        quality.append(row)
-        if scene == "hard":
+    for scene, microphones in CASES:
+        session = short_turns(args.speech, scene, args.minutes, args.split, microphones=microphones)
+        cost, row = compare(session, args.sample)
+        quality.append([scene, str(microphones), *row])
+        if (scene, microphones) == CASES[0]:
             for repeats, own in (1, cost), (10, enhance(session, 10)[0]):
                 minutes = repeats * session.audio.shape[1] / RATE / 60
                 scaling.append([f"{minutes:.1f}", f"{own.wall:.1f}", f"{own.cpu:.1f}", f"{own.peak_megabytes:.0f}"])
-    header = ["scene", "turns", "reference CPU s", "our CPU s", "speed", "reference SDR", "ours, dB more"]
-    print(markdown_table([*header, "reference SDR above 150 Hz", "ours, dB more"], quality), end="\n\n")
+    header = ["scene", "microphones", "reference CPU s", "our CPU s", "speed", "without its system time"]
+    header += ["reference SDR", "ours, dB more", "above 150 Hz", "ours, dB more"]
+    print(markdown_table(header, quality), end="\n\n")
     print(markdown_table(["minutes", "wall s", "CPU s", "MB in the largest process"], scaling))
 
 

@@ -18,7 +18,7 @@ from cabintalk.scoring.sdr import sdr
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.conversation import trim_to_speech
 from cabintalk.simulation.session import SimulatedSession, simulate
-from cabintalk.simulation.settings import Scene
+from cabintalk.simulation.settings import SEATS, Scene
 
 SCENES = Path(__file__).parent / "scenes"
 SPLITS = ("dev", "eval")
@@ -59,11 +59,14 @@ def above_rumble(audio: np.ndarray) -> np.ndarray:
     return signal.sosfilt(signal.butter(6, SPEECH_EDGE, "highpass", fs=RATE, output="sos"), audio)
 
 
-def short_turns(speech: Path, scene_name: str, minutes: float, split: str, seed: int = 0) -> BenchmarkSession:
+def short_turns(
+    speech: Path, scene_name: str, minutes: float, split: str, seed: int = 0, microphones: int = SEATS
+) -> BenchmarkSession:
     """Stretches of 2 to 4 s, about 16 a minute."""
     scene, rng, talkers = _cast(speech, scene_name, split, seed)
     count = round(minutes * TURNS_PER_MINUTE / scene.talkers)
-    return BenchmarkSession(simulate([_pieces([u.audio for u in own], count, rng) for own in talkers], scene, rng), [])
+    pieces = [_pieces([u.audio for u in own], count, rng) for own in talkers]
+    return BenchmarkSession(simulate(pieces, scene, rng, microphones), [])
 
 
 def whole_sentences(speech: Path, scene_name: str, turns: int, split: str, seed: int = 0) -> BenchmarkSession:

@@ -16,7 +16,7 @@ from cabintalk.frontend.blocks import Turn, join_pieces, plan_groups
 from cabintalk.frontend.cacgmm import guided_masks
 from cabintalk.frontend.channels import live_channels
 from cabintalk.frontend.gss import find_targets, gss, with_local_prior
-from cabintalk.frontend.hermitian import pack_form, packed_outer_products, unpack
+from cabintalk.frontend.hermitian import inverse_and_log_det, pack_form, packed_outer_products, unpack
 from cabintalk.frontend.iva import auxiva
 from cabintalk.frontend.localise import localise
 from cabintalk.frontend.settings import AecSettings, GssSettings, WpeSettings
@@ -59,6 +59,15 @@ def test_packing_keeps_covariances_and_quadratic_forms(channels):
         error_db((pack_form(form)[:, None] @ outer)[:, 0], np.einsum("fdt,fde,fet->ft", spectra.conj(), form, spectra))
         < -100
     )
+
+
+@given(strategies.integers(1, 9), strategies.integers(1, 3), strategies.sampled_from([np.asarray, torch.asarray]))
+def test_small_inverses_equal_lapacks(size, count, as_array):
+    frames = gaussian(count, 1, size, size + 2).astype(complex)
+    matrices = frames @ frames.conj().swapaxes(-1, -2)
+    inverse, log_det = inverse_and_log_det(as_array(matrices))
+    np.testing.assert_allclose(inverse, np.linalg.inv(matrices), atol=1e-9)
+    np.testing.assert_allclose(log_det, np.linalg.slogdet(matrices)[1], atol=1e-9)
 
 
 def test_wpe_equals_nara_wpe():

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from cabintalk.frontend.arrays import Array, cast, chunks, contiguous, empty, like, namespace
-from cabintalk.frontend.hermitian import loaded, pack_form, packed_outer_products, trace, unpack
+from cabintalk.frontend.hermitian import inverse_and_log_det, loaded, pack_form, packed_outer_products, unpack
 
 LOADING = 1e-5  # keeps q above the rounding error of its float32 inner product
 MASS_FLOOR = 1e-10
@@ -98,9 +98,9 @@ def _fit(outer: Array, start: Array, guide: Array, iterations: int) -> Array:
 def _precisions(scatter: Array, mass: Array) -> Array:
     """B^-1 (det B / mass)^(1/D)."""
     xp, shapes = namespace(scatter), loaded(unpack(scatter), LOADING)
-    shapes /= trace(shapes)[..., None, None]
-    log_scale = (xp.linalg.slogdet(shapes)[1] - xp.log(cast(mass, "float64") + MASS_FLOOR)) / shapes.shape[-1]
-    return pack_form(xp.linalg.inv(shapes) * xp.exp(log_scale)[..., None, None])
+    inverse, log_det = inverse_and_log_det(shapes)  # B's scale cancels
+    log_scale = (log_det - xp.log(cast(mass, "float64") + MASS_FLOOR)) / shapes.shape[-1]
+    return pack_form(inverse * xp.exp(log_scale)[..., None, None])
 
 
 def _closeness(precisions: Array, outer: Array) -> Array:

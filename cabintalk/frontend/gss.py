@@ -83,7 +83,9 @@ def _beamform(target: Target, settings: GssSettings) -> Array:
         output = recursive_mvdr(spectra, mask, statistics, reference, step, settings.recursive_memory, settings.ban)
     else:
         output = mvdr(spectra, statistics, reference, settings.ban)
-    return GSS_STFT.inverse(output * mask.clip(settings.mask_floor), turn.start, turn.end)
+    if settings.mask_floor < 1:
+        output *= mask.clip(settings.mask_floor)
+    return GSS_STFT.inverse(output, turn.start, turn.end)
 
 
 def _with_noise_class(spectra: Array, activity: np.ndarray) -> np.ndarray:

@@ -35,6 +35,21 @@ def loaded(matrices: Array, loading: float) -> Array:
     return matrices + (loading / size * trace(matrices) + 1e-30)[..., None, None] * like(np.eye(size), matrices)
 
 
+def inverse_and_log_det(matrices: Array) -> tuple[Array, Array]:
+    """Of positive definite matrices, by Gauss-Jordan steps on all at once. LAPACK is slow on such small ones."""
+    xp, size = namespace(matrices), matrices.shape[-1]
+    work = 1 * contiguous(matrices.reshape(-1, size * size).T).reshape(size, size, -1)  # the stack's axis last
+    log_det: Array = 0
+    for step in range(size):
+        column = 1 * work[:, step]
+        pivot = column[step].real
+        work[:, step], work[step, step] = 0, 1
+        row = work[step] * (1 / pivot)
+        work -= column[:, None] * row
+        work[step], log_det = row, log_det + xp.log(pivot)
+    return work.reshape(size * size, -1).T.reshape(matrices.shape), log_det.reshape(matrices.shape[:-2])
+
+
 def packed_outer_products(spectra: Array) -> Array:
     """y y^H of each frame, (F, D*D, T)."""
     xp, (bins, channels, frames) = namespace(spectra), spectra.shape
@@ -53,14 +68,8 @@ def packed_outer_products(spectra: Array) -> Array:
 
 def unpack(packed: Array) -> Array:
     """(..., D*D) to (..., D, D)."""
-    size = math.isqrt(packed.shape[-1])
-    rows, columns = _upper(size)
-    packed = cast(packed, "complex128")
-    upper = packed[..., size : size + len(rows)] + 1j * packed[..., size + len(rows) :]
-    matrices = empty((*packed.shape[:-1], size, size), packed, "complex128")
-    matrices[..., rows, columns], matrices[..., columns, rows] = upper, upper.conj()
-    matrices[..., np.arange(size), np.arange(size)] = packed[..., :size]
-    return matrices
+    real, imag, signs = _places(math.isqrt(packed.shape[-1]))
+    return packed[..., real] + packed[..., imag] * like(signs, packed)
 
 
 def pack(matrices: Array, off_diagonal: float = 1.0) -> Array:
@@ -78,3 +87,13 @@ def pack_form(matrices: Array) -> Array:
 @functools.cache
 def _upper(size: int) -> tuple[np.ndarray, np.ndarray]:
     return np.triu_indices(size, 1)
+
+
+@functools.cache
+def _places(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Where each entry's real and imaginary part are packed, and what multiplies the latter."""
+    rows, columns = _upper(size)
+    real, signs = np.diag(np.arange(size)), np.zeros((size, size), complex)
+    real[rows, columns] = real[columns, rows] = size + np.arange(len(rows))
+    signs[rows, columns], signs[columns, rows] = 1j, -1j
+    return real, real + len(rows) * (signs != 0), signs

@@ -43,10 +43,10 @@ def separate_group(
 ) -> list[np.ndarray]:
     outputs = []
     for block in group.blocks:
-        audio = read(block.start, block.end).astype(np.float32, copy=False)
         if settings.method == "seat-mic":
-            outputs.append([_at_seat(audio, turn) for turn in block.targets])
+            outputs.append([_at_seat(read, block, turn) for turn in block.targets])
             continue
+        audio = read(block.start, block.end).astype(np.float32, copy=False)
         live = live_channels(audio)
         if settings.is_for_one_talker if settings.drop_failed is None else settings.drop_failed:
             live = [live[row] for row in working_channels(audio[live])]
@@ -96,7 +96,7 @@ def _iva(audio: np.ndarray, live: list[int], block: Block, settings: IvaSettings
     return outputs
 
 
-def _at_seat(audio: np.ndarray, turn: Turn) -> np.ndarray:
+def _at_seat(read: Read, block: Block, turn: Turn) -> np.ndarray:
     if turn.seat is None:
         raise ValueError(f"{turn} has no seat")
-    return audio[turn.seat, turn.start : turn.end].copy()
+    return read(block.start + turn.start, block.start + turn.end)[turn.seat].astype(np.float32)

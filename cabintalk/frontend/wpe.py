@@ -21,11 +21,12 @@ def wpe(spectra: Array, settings: WpeSettings, out: Array | None = None) -> Arra
         out[...] = spectra
         return out
     stride = max(1, min(settings.stride, frames // (4 * FRAMES_PER_WEIGHT * channels * taps)))
-    for chunk in chunks(spectra, bins, spectra[0].nbytes * taps):
-        now = spectra[chunk]
+    for chunk in chunks(spectra, bins, spectra[0].nbytes * taps // stride):
+        now, dry = spectra[chunk], out[chunk]
         past = _past(now, taps, settings.delay)
-        filters = _fit(contiguous(now[..., ::stride]), contiguous(past[..., ::stride]), settings.iterations)
-        xp.subtract(now, filters @ past, out=out[chunk])
+        filters = _fit(contiguous(now[..., ::stride]), _stacked(past[..., ::stride]), settings.iterations)
+        for part in chunks(now, len(now), now[0].nbytes * taps):
+            xp.subtract(now[part], filters[part] @ _stacked(past[part]), out=dry[part])
     return out
 
 
@@ -37,9 +38,12 @@ def predictable_share(spectra: Array, settings: WpeSettings) -> float:
 
 
 def _past(spectra: Array, taps: int, delay: int) -> Array:
-    """(F, D * taps, T): for frame t, the frames t - delay - taps + 1 to t - delay."""
-    bins, _, frames = spectra.shape
-    return contiguous(windows(pad(spectra, taps + delay - 1, 0), frames)[:, :, :taps]).reshape(bins, -1, frames)
+    """A view (F, D, taps, T): for frame t, the frames t - delay - taps + 1 to t - delay."""
+    return windows(pad(spectra, taps + delay - 1, 0), spectra.shape[-1])[:, :, :taps]
+
+
+def _stacked(past: Array) -> Array:
+    return contiguous(past).reshape(len(past), -1, past.shape[-1])
 
 
 def _fit(now: Array, past: Array, iterations: int) -> Array:

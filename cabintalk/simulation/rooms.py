@@ -1,7 +1,7 @@
 """Where talkers, microphones and loudspeakers are, and the impulse responses between them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyroomacoustics as pra
@@ -11,6 +11,7 @@ from cabintalk.simulation.settings import SEATS
 from cabintalk.simulation.sounds import SOUND_SPEED
 
 DECAY_DB = 50  # reflections are followed until they have lost this much
+MICROPHONE_STEP = (0.06, 0.0, 0.0)  # metres
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Layout:
     microphones: np.ndarray
     loudspeakers: np.ndarray
     engine: np.ndarray
+
+    def with_microphones(self, count: int) -> "Layout":
+        """The first `count`. Further ones lie in a row behind each of those there are."""
+        steps, own = np.divmod(np.arange(count), len(self.microphones))
+        return replace(self, microphones=self.microphones[own] + np.outer(steps, MICROPHONE_STEP))
 
 
 def draw_cabin(rng: np.random.Generator) -> Layout:

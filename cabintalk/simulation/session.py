@@ -32,9 +32,11 @@ class SimulatedSession:
         return self.dry + HEADSET_LEAK * self.far[self.seats]
 
 
-def simulate(utterances: Sequence[Sequence[np.ndarray]], scene: Scene, rng: np.random.Generator) -> SimulatedSession:
+def simulate(
+    utterances: Sequence[Sequence[np.ndarray]], scene: Scene, rng: np.random.Generator, microphones: int = SEATS
+) -> SimulatedSession:
     """Seat the talkers, the first at the wheel, and let them say all of their utterances."""
-    layout = _draw_layout(scene, rng)
+    layout = _draw_layout(scene, rng).with_microphones(microphones)
     seats = [0, *rng.permutation(range(1, SEATS)).tolist()][: len(utterances)]
     turns = converse([[len(utterance) for utterance in own] for own in utterances], scene, rng)
     length = max(turn.end for turn in turns) + LEAD_IN

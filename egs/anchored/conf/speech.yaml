@@ -2,7 +2,7 @@
 warm_up: &streaming
   model:
     encoder: {backbone: conformer, front_channels: 16, width: 96, layers: 4, heads: 2, feed_forward: 192, kernel: 7, chunk: 16, causal: true}
-    anchor: {width: 64, layers: 2, embedding: 32}
+    anchor: {width: 96, layers: 2, embedding: 48}
     transducer: {width: 96, dropout: 0.3}
     ctc_weight: 1.0
     spec_augment: {frequency_masks: 0, time_masks_per_second: 0, frequency_warp: 0.15, time_warp: 0.2}
@@ -16,7 +16,7 @@ transducer: &transducer
   most_hours: 3
 systems:
   base: *transducer
-  model: {mixing: {share: 0.7}, transducer: {warmup: 0}}
+  model: {mixing: {share: 0.8}, transducer: {warmup: 0}}
   training: {learning_rate: 0.003}
-  most_hours: 10
+  most_hours: 12
 decode: {beam: 4}
