@@ -101,7 +101,15 @@ class _Reader:
                 return self._section(node, kind, path, key)
             if isinstance(node, yaml.ScalarNode):
                 return self.file(path.parent / node.value, kind, key) if node.value else {}
-        return yaml.constructor.SafeConstructor().construct_document(node)
+        if isinstance(kind, inspect.LiteralType) and isinstance(node, yaml.ScalarNode):
+            choices = {str(own): own for own in kind.values}
+            if node.value.lower() not in choices:
+                raise InputError(f"{self.places[key]}: `{node.value}` is none of {', '.join(choices)}; choose one")
+            return choices[node.value.lower()]
+        try:
+            return yaml.constructor.SafeConstructor().construct_document(node)
+        except (ValueError, LookupError, AttributeError):  # PyYAML's, for a value such as 2024-13-45
+            raise InputError(f"{self.places[key]}: not a valid YAML value; put quotes around it") from None
 
     def _section(self, node: yaml.MappingNode, kind: inspect.StructType, path: Path, key: str) -> Any:
         fields = {field.name: field for field in kind.fields}

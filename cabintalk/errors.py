@@ -2,7 +2,7 @@
 
 import importlib.util
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -13,8 +13,8 @@ class InputError(Exception):
 class Faults:
     """Collects input errors, so that one pass reports all of them."""
 
-    def __init__(self) -> None:
-        self.messages: list[str] = []
+    def __init__(self, messages: Iterable[str] = ()) -> None:
+        self.messages = list(messages)
 
     def add(self, message: str) -> None:
         self.messages.append(message)
@@ -26,10 +26,13 @@ class Faults:
         except InputError as error:
             self.add(str(error))
 
+    def error(self, where: object, remedy: str = "") -> InputError:
+        heading = f"{where}: {counted(len(self.messages), 'fault')}"
+        return InputError("\n".join(filter(None, [heading, indented(self.messages), remedy])))
+
     def raise_any(self, where: object, remedy: str = "") -> None:
         if self.messages:
-            heading = f"{where}: {counted(len(self.messages), 'fault')}"
-            raise InputError("\n".join(filter(None, [heading, indented(self.messages), remedy])))
+            raise self.error(where, remedy)
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,6 +1,5 @@
 """Reading users' text, and writing files that are either whole or absent."""
 
-import csv
 import gzip
 import io
 import json
@@ -21,7 +20,7 @@ T = TypeVar("T")
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 or UTF-16 file, without its byte-order mark and with \\n for line ends."""
+    """A UTF-8 or UTF-16 file, with \\n for line ends and no byte-order marks, which joined files have inside too."""
     try:
         raw = path.read_bytes()
         text = raw.decode(json.detect_encoding(raw))
@@ -30,26 +29,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_fields(path: Path) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
-    """The last line's fields, and the number and fields of every line that has any.
-
-    White space separates them. So do commas or semicolons in a file whose last line has no other separator.
-    """
-    text = read_text(path).replace("\ufeff", "")
-    last, lines = text.rstrip(" \t\n,;").rpartition("\n")[2], text.split("\n")
-    if not last:
-        raise InputError(f"{path} is empty; check the path")
-    marks = [mark for mark in ";," if mark in last and len(last.replace(f"{mark} ", mark).split()) == 1]
-
-    def split_cells(line: str) -> list[str]:
-        cells = next(csv.reader([line[:100_000]], delimiter=marks[0], skipinitialspace=True), [])
-        return ["_".join(cell.split()) for cell in cells if cell.strip()]
-
-    split = split_cells if marks else str.split
-    return split(last), (row for row in enumerate(map(split, lines), 1) if row[1])
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
 @contextmanager

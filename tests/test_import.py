@@ -111,3 +111,26 @@ def test_speech_outside_a_partial_transcript_is_kept_under_its_speaker(tmp_path)
     shutil.rmtree(tmp_path / "data")
     (tmp_path / "in" / "car.stm").write_text("".join(lines))
     assert all(turn.text for turn in imported(tmp_path / "in", complete=False)["car"].turns)
+
+
+def test_an_aligners_tiers_are_words_and_not_speakers(tmp_path):
+    write_audio(tmp_path / "in" / "car.wav", talk(3, rng_for("aligned")))
+    words = [Interval(0.1, 0.4, "turn"), Interval(0.5, 0.9, "left"), Interval(2, 2.5, "now")]
+    tiers = [Tier("Li Wei - words", words), Tier("Li Wei - phones", [Interval(0.1, 0.2, "T")])]
+    write_textgrid(tmp_path / "in" / "car.TextGrid", tiers, 3)
+    run_script("utils/import_data.py", "rttm", "in", "out", "--complete", cwd=tmp_path)
+    found = [(own.speaker, own.start, own.duration, own.text) for own in DataDir(tmp_path / "out").turns()]
+    assert found == [("Li_Wei", 0.1, 0.8, "TURN LEFT"), ("Li_Wei", 2, 0.5, "NOW")]
+
+
+@pytest.mark.parametrize("name", ["mini_librispeech", "mini_librispeech2", "speechocean762/train"])
+def test_other_tools_kaldi_directories_keep_every_turn(real_data, tmp_path, name):
+    """Their audio is not at hand, so one long file stands for all of it."""
+    source = shutil.copytree(real_data / "kaldi-dirs" / name, tmp_path / "in")
+    write_audio(tmp_path / "a.wav", np.zeros(40 * 16000))
+    keys = [line.split()[0] for line in (source / "wav.scp").read_text().splitlines()]
+    (source / "wav.scp").unlink()
+    (source / "wav.scp").write_text("".join(f"{key} a.wav\n" for key in keys))
+    run_script("utils/import_data.py", "kaldi", "in", "out", cwd=tmp_path)
+    speakers = dict(line.split() for line in (source / "utt2spk").read_text().splitlines())
+    assert {own.id: own.speaker for own in DataDir(tmp_path / "out").turns() if own.text} == speakers

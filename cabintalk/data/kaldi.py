@@ -9,10 +9,10 @@ from typing import NamedTuple
 import msgspec
 
 from cabintalk.data.directory import Session, write_data_dir
+from cabintalk.data.lines import read_lines
 from cabintalk.data.manifests import Recording, Supervision, as_file_name, fit_turn, probe_recording
 from cabintalk.data.text import guess_language, normalise
 from cabintalk.errors import Faults, InputError, counted
-from cabintalk.files import read_text
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.seeding import seed_for
@@ -61,12 +61,11 @@ def import_kaldi(
 
 def _read_table(path: Path, faults: Faults) -> dict[str, Entry]:
     table: dict[str, Entry] = {}
-    for number, line in enumerate(read_text(path).replace("\ufeff", "").split("\n"), 1):
-        if line.strip():
-            key, *rest = line.split(maxsplit=1)
-            if key in table:
-                faults.add(f"{path}:{number}: {key} is also at {table[key].place}; keep one line for it")
-            table[key] = Entry(key, "".join(rest).strip(), f"{path}:{number}")
+    for number, line in read_lines(path):
+        key, *rest = line.split(maxsplit=1)
+        if key in table:
+            faults.add(f"{path}:{number}: {key} is also at {table[key].place}; keep one line for it")
+        table[key] = Entry(key, "".join(rest).strip(), f"{path}:{number}")
     return table
 
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from cabintalk.data.lines import read_keyed
 from cabintalk.data.text import normalise_words
 from cabintalk.errors import InputError
-from cabintalk.files import read_fields
 
 Lexicon = dict[str, list[tuple[str, ...]]]  # each word's pronunciations, in the file's order
 
@@ -16,7 +16,7 @@ def read_lexicon(path: Path) -> Lexicon:
     An entry that is then no single word, such as `<unk>` or `X-RAY`, can never be asked for and is left out.
     """
     lexicon: Lexicon = {}
-    for number, (word, *phones) in read_fields(path)[1]:
+    for number, (word, *phones) in read_keyed(path):
         if word.startswith((";;", "#")):
             continue
         phones = phones[: phones.index("#")] if "#" in phones else phones
@@ -27,4 +27,6 @@ def read_lexicon(path: Path) -> Lexicon:
         word = normalise_words(re.sub(r"\(\d+\)$", "", word))
         if word and " " not in word and tuple(phones) not in lexicon.setdefault(word, []):
             lexicon[word].append(tuple(phones))
+    if not lexicon:
+        raise InputError(f"{path} has no line of a word and its phones; check the path")
     return lexicon

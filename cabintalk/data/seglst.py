@@ -4,15 +4,19 @@ import math
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from cabintalk.data.manifests import Supervision
 from cabintalk.data.tokens import join_words
+from cabintalk.data.transcripts import LONGEST_SESSION
 from cabintalk.errors import InputError
 from cabintalk.files import read_text
 
 LONGEST_CUE = 8.0  # seconds
+
+Time = Annotated[float, msgspec.Meta(ge=0, le=LONGEST_SESSION)]
 
 
 class WordTime(msgspec.Struct, frozen=True):
@@ -27,8 +31,8 @@ class Segment(msgspec.Struct, frozen=True):
 
     session_id: str
     speaker: str
-    start_time: float
-    end_time: float
+    start_time: Time
+    end_time: Time
     words: str
     confidence: float = 1.0  # the mean of its words'
     audio: str = ""  # its separated speech, relative to the transcript

@@ -1,6 +1,5 @@
 """Speech folders: `utterances.tsv` and the audio that it names."""
 
-import csv
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,16 +8,16 @@ import msgspec
 
 from cabintalk.data.anchors import ANCHOR
 from cabintalk.data.directory import Session, write_data_dir
+from cabintalk.data.lines import MARKS, cells, read_lines
 from cabintalk.data.manifests import Supervision, as_field, probe_recording
-from cabintalk.data.text import normalise
+from cabintalk.data.text import composed, normalise
 from cabintalk.errors import Faults, InputError
-from cabintalk.files import read_text
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
 
 TABLE = "utterances.tsv"
 COLUMNS = ("id", "audio", "speaker", "language", "text")
-SEPARATORS = "\t,;|"
+SEPARATORS = f"{MARKS}|"
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +48,7 @@ def read_table(source: Path) -> list[Utterance]:
         if empty := [name for name in ("id", "audio", "speaker") if not row[name]]:
             faults.add(f"{place}: no {' or '.join(empty)}; fill it in")
             continue
+        row["speaker"] = composed(row["speaker"])
         key, speaker = as_field(row["id"]), as_field(row["speaker"])
         if key in utterances:
             faults.add(f"{place}: the id {key} is also at {utterances[key].place}; rename one")
@@ -75,28 +75,20 @@ def read_table(source: Path) -> list[Utterance]:
 
 def _rows(path: Path, faults: Faults) -> Iterator[tuple[str, dict[str, str]]]:
     """Cells by column name. The header is the first line that names the columns; a title may precede it."""
-    lines = enumerate(read_text(path).split("\n"), 1)
-    headers = ((separator, _cells(line.lower(), separator)) for _, line in lines for separator in SEPARATORS)
+    lines = iter(read_lines(path))
+    headers = ((separator, cells(line.lower(), separator)) for _, line in lines for separator in SEPARATORS)
     separator, header = next((found for found in headers if {"id", "audio"} <= set(found[1])), ("", []))
     if missing := [name for name in COLUMNS if header.count(name) != 1]:
         raise InputError(f"{path}: the header needs one column each for {', '.join(missing)}, separated by tabs")
     needed = 1 + max(header.index(name) for name in (*COLUMNS[:-1], "split") if name in header)
     for number, line in lines:
-        cells = _cells(line, separator)
-        if not any(cells) or [cell.lower() for cell in cells] == header:
+        row = cells(line, separator)
+        if not any(row) or [cell.lower() for cell in row] == header:
             continue
-        if len(cells) < needed or any(cells[len(header) :]):
-            faults.add(f"{path}:{number}: {len(cells)} cells under {len(header)} columns; check the separators")
+        if len(row) < needed or any(row[len(header) :]):
+            faults.add(f"{path}:{number}: {len(row)} cells under {len(header)} columns; check the separators")
         else:
-            yield f"{path}:{number}", dict(zip(header, cells + [""] * len(header), strict=False))
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    """With tabs, a quotation mark is text unless a spreadsheet put a pair around the whole cell."""
-    if separator != "\t":
-        return [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))]
-    cells = [cell.strip() for cell in line.split("\t")]
-    return [cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells]
+            yield f"{path}:{number}", dict(zip(header, row + [""] * len(header), strict=False))
 
 
 def probe_utterances(utterances: list[Utterance], faults: Faults) -> list[Session]:

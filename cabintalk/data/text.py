@@ -14,6 +14,11 @@ _LANGUAGE_ALIASES = {"cmn": "zh", "zho": "zh", "chinese": "zh", "mandarin": "zh"
 _LONGEST_QUANTITY = 8  # digits; longer runs are telephone numbers and the like
 
 
+def composed(name: str) -> str:
+    """One spelling of each accented letter, since macOS writes another than Windows."""
+    return unicodedata.normalize("NFC", name)
+
+
 def has_han(text: str) -> bool:
     return re.search(f"[{HAN}]", text) is not None
 

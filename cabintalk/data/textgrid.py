@@ -99,7 +99,7 @@ class _Stream:
                 f"{repr(token[0][:40]) if token else end}; the TextGrid is cut off or a `size` is wrong. "
                 "Mend it, or save it again from Praat"
             )
-        return token[kind].replace('""', '"').replace("\ufeff", "").strip() if token and kind else ""
+        return token[kind].replace('""', '"').strip() if token and kind else ""
 
     def span(self) -> tuple[float, float]:
         return self.number(), self.number()

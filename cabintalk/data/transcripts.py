@@ -1,17 +1,17 @@
 """Transcript files: Kaldi `text`, icefall's `recogs`, CTM, STM and RTTM."""
 
 import ast
-import logging
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
+from cabintalk.data.lines import read_keyed, read_lines, read_records
 from cabintalk.data.manifests import Supervision, as_field
+from cabintalk.data.text import composed
 from cabintalk.errors import Faults, InputError
 from cabintalk.files import read_text, write_lines
 
@@ -19,9 +19,6 @@ RTTM = "rttm"  # its name in a diarizer's output
 LONGEST_SESSION = 1e6  # seconds
 RTTM_KINDS = re.compile(r"SPKR-INFO|SEGMENT|NOSCORE|NO_RT_METADATA|LEXEME|NON-LEX|NON-SPEECH|FILLER|EDIT|IP|SU|CB|A/P")
 _RECOGS_LINE = re.compile(r"(\S+):\s+(ref|hyp)=(.*)")
-
-Record = TypeVar("Record")
-log = logging.getLogger(__name__)
 
 
 class TimedWord(msgspec.Struct, frozen=True):
@@ -33,25 +30,18 @@ class TimedWord(msgspec.Struct, frozen=True):
 
 def read_kaldi_text(path: Path) -> dict[str, str]:
     """Lines of an id, white space and the words, if any."""
-    texts: dict[str, str] = {}
-    faults = Faults()
-    for number, (key, *words) in _lines(path):
-        if key in texts:
-            faults.add(f"{path}:{number}: the id {key} is used twice; keep one line for it")
-        texts[key] = " ".join(words)
-    faults.raise_any(path)
-    return texts
+    return _by_id(path, ((number, line.split()) for number, line in read_lines(path)))
 
 
 def read_texts(path: Path, side: str = "hyp") -> dict[str, str]:
-    """By utterance, from Kaldi `text`, a file named .ctm, or that `side` of icefall's `recogs`."""
+    """By utterance, from Kaldi `text` or a table like it, a file named .ctm, or that `side` of icefall's `recogs`."""
     if path.suffix.lower() == ".ctm":
         return {key: " ".join(word.text for word in words) for key, words in read_ctm(path).items()}
     if not _RECOGS_LINE.match(read_text(path).lstrip()):
-        return read_kaldi_text(path)
+        return _by_id(path, read_keyed(path))
     texts = {}
-    for number, fields in _lines(path):
-        if (line := _RECOGS_LINE.match(" ".join(fields))) and line[2] == side:
+    for number, text in read_lines(path):
+        if (line := _RECOGS_LINE.match(" ".join(text.split()))) and line[2] == side:
             try:
                 texts[line[1]] = " ".join(ast.literal_eval(line[3])) if line[3].startswith("[") else line[3]
             except (ValueError, SyntaxError, TypeError, RecursionError):
@@ -73,7 +63,7 @@ def read_ctm(path: Path) -> dict[str, list[TimedWord]]:
         return key, TimedWord(text, _seconds(start), _seconds(start) + _seconds(duration), min(1.0, confidence))
 
     words = defaultdict(list)
-    for key, word in _records(path, parse, "`id channel start duration word`, and perhaps a confidence from 0 to 1"):
+    for key, word in read_records(path, parse, 4, "`id channel start duration word`, and perhaps a confidence"):
         words[key].append(word)
     return {key: sorted(own, key=lambda word: word.start) for key, own in words.items()}
 
@@ -87,9 +77,10 @@ def read_stm(path: Path) -> list[Supervision]:
             raise ValueError
         text = " ".join(words[1:] if words and re.fullmatch(r"<.*>", words[0]) else words)  # NIST's label
         duration = round(_seconds(end) - _seconds(start), 6)
-        return Supervision(f"{session}-{number:06d}", session, _seconds(start), duration, text=text, speaker=speaker)
+        name = f"{session}-{number:06d}"
+        return Supervision(name, session, _seconds(start), duration, text=text, speaker=composed(speaker))
 
-    return _records(path, parse, "`session channel speaker start end words`, with the end after the start")
+    return read_records(path, parse, 5, "`session channel speaker start end words`, with the end after the start")
 
 
 def read_rttm(path: Path) -> list[Supervision]:
@@ -98,13 +89,14 @@ def read_rttm(path: Path) -> list[Supervision]:
     def parse(fields: list[str], number: int) -> Supervision | None:
         if RTTM_KINDS.fullmatch(fields[0].upper()):
             return None
-        kind, session, _, start, duration, _, _, *rest = fields
-        speaker = "_".join(rest[: max(1, next((at for at, own in enumerate(rest) if own.upper() == "<NA>"), 1))])
-        if kind.upper() != "SPEAKER" or not speaker:
+        kind, session, _, start, duration, spelling, _, *rest = fields
+        words = next((at for at, own in enumerate(rest) if own.upper() == "<NA>"), 1)
+        speaker = composed("_".join(rest[: max(1, words)]))
+        if kind.upper() != "SPEAKER" or not speaker or re.fullmatch(r"[\d.,]+", spelling):  # the fields are shifted
             raise ValueError
         return Supervision(f"{session}-{number:06d}", session, _seconds(start), _seconds(duration), speaker=speaker)
 
-    return list(filter(None, _records(path, parse, "`SPEAKER session 1 start duration <NA> <NA> speaker`")))
+    return list(filter(None, read_records(path, parse, 8, "`SPEAKER session 1 start duration <NA> <NA> speaker`")))
 
 
 def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
@@ -115,7 +107,7 @@ def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
         return session, _seconds(start), _seconds(end)
 
     spans = defaultdict(list)
-    for session, start, end in _records(path, parse, "`session channel start end`"):
+    for session, start, end in read_records(path, parse, 4, "`session channel start end`"):
         spans[session].append((start, end))
     return dict(spans)
 
@@ -139,27 +131,15 @@ def ctm_line(session: str, start: float, duration: float, word: str, confidence:
     return f"{as_field(session)} 1 {start:.3f} {duration:.3f} {word} {confidence:.3f}"
 
 
-def _lines(path: Path) -> Iterator[tuple[int, list[str]]]:
-    lines = read_text(path).replace("\ufeff", "").split("\n")
-    return (row for row in enumerate(map(str.split, lines), 1) if row[1])
-
-
-def _records(path: Path, parse: Callable[[list[str], int], Record], form: str) -> list[Record]:
-    """NIST's formats, in which `;;` starts a comment. A title or header has no time in it, and is passed over."""
-    records: list[Record] = []
-    faults, headings = Faults(), list[str]()
-    for number, fields in _lines(path):
-        if not fields[0].startswith((";;", "#")):
-            try:
-                records.append(parse(fields, number))
-            except ValueError:
-                is_heading = not records and not any(re.fullmatch(r"-?\d+[.,]\d+", field) for field in fields)
-                (headings if is_heading else faults.messages).append(f"{path}:{number}: expected {form}")
-    if headings and records:
-        log.info("%s: %d lines before the first record are taken for a heading", path, len(headings))
-    faults.messages[:0] = [] if records else headings[:3]
-    faults.raise_any(path, "Fields are separated by white space, and times are seconds.")
-    return records
+def _by_id(path: Path, rows: Iterable[tuple[int, list[str]]]) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    faults = Faults()
+    for number, (key, *words) in rows:
+        if key in texts:
+            faults.add(f"{path}:{number}: the id {key} is used twice; keep one line for it")
+        texts[key] = " ".join(words)
+    faults.raise_any(path)
+    return texts
 
 
 def _seconds(text: str) -> float:

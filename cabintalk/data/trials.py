@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cabintalk.data.lines import MOST_HEADING_LINES, read_columns, read_keyed
 from cabintalk.errors import InputError, counted
-from cabintalk.files import read_fields, write_lines
+from cabintalk.files import write_lines
 
 SCORES = "scores"
 METHOD = "method.json"  # how the scores were made; scoring copies it into its rows
 LABELS = {"target": 1.0, "1": 1.0, "true": 1.0, "nontarget": 0.0, "non-target": 0.0, "0": 0.0, "false": 0.0}
-MOST_HEADING_LINES = 4
 SHOWN = 5
 
 log = logging.getLogger(__name__)
@@ -65,7 +65,7 @@ def scores_file(path: Path) -> Path:
 
 def read_trials(path: Path) -> Trials:
     """`enrolment test label` as Kaldi and CN-Celeb write, `label enrolment test` as VoxCeleb does, or no labels."""
-    last, rows = read_fields(path)
+    last, rows = read_columns(path)
     if len(last) == 2:
         return _read(path, ((n, [*fields, "nan"]) for n, fields in rows), float, "an enrolment and a test")
     if last[0].lower() in LABELS and last[-1].lower() not in LABELS:
@@ -74,7 +74,7 @@ def read_trials(path: Path) -> Trials:
 
 
 def read_scores(path: Path) -> Trials:
-    scores = _read(path, read_fields(path)[1], float, "an enrolment, a test and a score with a decimal point")
+    scores = _read(path, read_columns(path)[1], float, "an enrolment, a test and a score with a decimal point")
     scores.refuse(~np.isfinite(scores.values), "with a score that is not a finite number; score them again:")
     return scores
 
@@ -88,10 +88,12 @@ def write_scores(path: Path, scores: Trials) -> None:
 def read_enrolments(path: Path) -> dict[str, list[str]]:
     """Lines of an enrolment's name and its utterances, as in Kaldi's spk2utt."""
     enrolments: dict[str, list[str]] = {}
-    for number, (name, *members) in read_fields(path)[1]:
+    for number, (name, *members) in read_keyed(path):
         if name in enrolments or not members:
             raise InputError(f"{path}:{number}: {name} needs one line, with at least one utterance after it")
         enrolments[name] = members
+    if not enrolments:
+        raise InputError(f"{path} is empty; check the path")
     return enrolments
 
 

@@ -132,7 +132,7 @@ def read_arpa(path: Path) -> NgramLm:
     for number, line in enumerate(lines[first:], first + 1):
         if heading := line.startswith("\\") and re.fullmatch(r"\\(\d+)-grams:", line):
             size = int(heading[1])
-        elif line == "\\end\\" and followers:
+        elif line == "\\end\\" and () in followers:
             return NgramLm(numbers, dict(followers), backoffs)
         elif size and line:
             log_prob, *fields = line.split()
@@ -143,7 +143,7 @@ def read_arpa(path: Path) -> NgramLm:
                     raise ValueError
                 followers[gram[:-1]].setdefault(gram[-1], max(NEVER, float(log_prob) * LN_10))
                 if fields[size:]:
-                    backoffs.setdefault(gram, float(fields[size]) * LN_10)
+                    backoffs.setdefault(gram, max(NEVER, float(fields[size]) * LN_10))
             except ValueError:
                 raise InputError(f"{path}:{number}: expected a log-probability and {size} words; mend it") from None
     raise InputError(f"{path} has no n-grams followed by \\end\\; give a whole ARPA file, unpacked")

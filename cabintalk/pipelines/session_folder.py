@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,12 +13,15 @@ from msgspec.structs import replace
 from cabintalk.data.audio import audio_files_under
 from cabintalk.data.manifests import Supervision, as_field
 from cabintalk.data.seglst import read_seglst
-from cabintalk.data.textgrid import read_textgrid
+from cabintalk.data.text import composed
+from cabintalk.data.textgrid import Interval, Tier, read_textgrid
 from cabintalk.data.transcripts import read_rttm, read_stm, read_uem
 from cabintalk.errors import Faults, InputError
 from cabintalk.files import read_json
 
 ORIGIN = "session.json"  # in the output of `cabintalk transcribe`
+TURN_GAP = 0.5  # seconds between aligned words that end a turn
+_ALIGNED_TIER = re.compile(r"(?:(?P<speaker>.+) - )?(?:(?P<words>words?)|phone(?:me)?s?)", re.IGNORECASE)
 _CHANNEL = re.compile(
     r"(?:^|[._-])(?:(?:ch|channel|mic|microphone)[_-]?\d+|(?P<ref>ref|reference)[_-]?\d*)$", re.IGNORECASE
 )
@@ -111,12 +115,25 @@ def _add_annotations(file: Path, sessions: defaultdict[str, Found]) -> None:
     else:
         name = as_field(file.stem)
         sessions[name].transcribed += [
-            Supervision(
-                f"{name}-{own.line}", name, own.start, own.end - own.start, text=own.text, speaker=as_field(tier.name)
-            )
-            for tier in read_textgrid(file)
-            for own in tier.intervals
+            Supervision(f"{name}-{own.line}", name, own.start, own.end - own.start, text=own.text, speaker=speaker)
+            for speaker, intervals in _speakers(read_textgrid(file), name)
+            for own in intervals
         ]
+
+
+def _speakers(tiers: list[Tier], session: str) -> Iterator[tuple[str, list[Interval]]]:
+    """A tier is a speaker's turns, unless an aligner made it: then words join into turns, and phones are left."""
+    for name, intervals in tiers:
+        if not (aligned := _ALIGNED_TIER.fullmatch(name)):
+            yield as_field(composed(name)), intervals
+        elif aligned["words"]:
+            turns = intervals[:1]
+            for word in intervals[1:]:
+                if word.start - turns[-1].end < TURN_GAP:
+                    turns[-1] = turns[-1]._replace(end=word.end, text=f"{turns[-1].text} {word.text}")
+                else:
+                    turns.append(word)
+            yield as_field(composed(aligned["speaker"] or session)), turns
 
 
 def _session_of(file: Path, annotated: set[str]) -> str:

@@ -19,11 +19,12 @@ import numpy as np
 from cabintalk.config import Count, Settings, Share, load_settings
 from cabintalk.data.audio import audio_files_under
 from cabintalk.data.directory import Session, write_data_dir
+from cabintalk.data.lines import read_columns
 from cabintalk.data.manifests import Recording, Supervision, as_field, probe_recording
 from cabintalk.data.parcels import runs
 from cabintalk.data.trials import read_enrolments, read_trials
 from cabintalk.errors import Faults, InputError
-from cabintalk.files import read_fields, write_lines
+from cabintalk.files import write_lines
 from cabintalk.jobs.command import RunOptions, run_command, step_parser
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.seeding import seed_for
@@ -52,7 +53,7 @@ def training_entries(first: Path, second: Path | None) -> dict[str, list[Entry]]
     for release, listing in (first, layout.FIRST_SPEAKERS), (second, layout.SECOND_SPEAKERS):
         if release is None:
             continue
-        for line, (name, *_) in read_fields(release / listing)[1]:
+        for line, (name, *_) in read_columns(release / listing)[1]:
             files = audio_files_under(release / "data" / name)
             speakers[name] = list(
                 {file.stem: Entry(as_field(f"{name}/{file.stem}"), file, name) for file in files}.values()
