@@ -43,14 +43,15 @@ def cpu_time(work: Callable[[], T]) -> tuple[T, float]:
     return work(), used() - started
 
 
-def run_process(command: Sequence[object]) -> Cost:
+def run_process(command: Sequence[object], folder: Path | None = None) -> Cost:
     """A small go-between starts the command, since a child's peak memory begins at its parent's."""
     go_between = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr);"
         "u = resource.getrusage(resource.RUSAGE_CHILDREN); print(u.ru_utime + u.ru_stime, u.ru_maxrss)"
     )
     started = time.monotonic()
-    cpu, peak = map(float, subprocess.check_output([sys.executable, "-c", go_between, *map(str, command)]).split())
+    printed = subprocess.check_output([sys.executable, "-c", go_between, *map(str, command)], cwd=folder)
+    cpu, peak = map(float, printed.split())
     return Cost(time.monotonic() - started, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 

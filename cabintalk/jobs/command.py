@@ -1,7 +1,9 @@
 """What every script shares: its options, its log format and how it fails."""
 
 import argparse
+import atexit
 import errno
+import gc
 import logging
 import os
 import signal
@@ -73,6 +75,9 @@ def run_command(main: Callable[[], None]) -> None:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that running jobs are stopped
+    # Searching torch's many objects for cycles, as it loads and again at exit, would be a third of a short job.
+    gc.set_threshold(10_000, 10, 100)
+    atexit.register(gc.freeze)
     try:
         main()
     except InputError as error:
