@@ -13,15 +13,15 @@ import msgspec
 import numpy as np
 from stand_in_plan import CorpusSettings, SessionPlan, plan_sessions
 
-from cabintalk.config import load_settings
 from cabintalk.data.audio import RATE, read_audio, to_samples, write_audio
-from cabintalk.data.table import probe_utterances, read_table, table_path
+from cabintalk.data.table import probe_utterances, read_table
 from cabintalk.data.textgrid import Interval, Tier, write_textgrid
 from cabintalk.errors import Faults, require_extra
 from cabintalk.files import write_json
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
-from cabintalk.jobs.step import Step, Workspace
+from cabintalk.jobs.command import run_command
+from cabintalk.jobs.step import Workspace
 from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
+from cabintalk.pipelines.stand_in import stand_in_command
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.conversation import trim_to_speech
 
@@ -67,37 +67,27 @@ def _write_channels(folder: Path, names: list[str], audio: np.ndarray) -> None:
         write_audio(folder / f"{name}.wav", channel)
 
 
-def main() -> None:
-    parser = step_parser(__doc__)
-    parser.add_argument("speech", type=Path, metavar="SPEECH")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    settings, table = load_settings(args.conf, CorpusSettings), table_path(args.speech)
+def write_corpus(workspace: Workspace, table: Path, settings: CorpusSettings) -> None:
     require_extra("simulate", "pyroomacoustics")
     utterances = read_table(table)
-
-    def body(workspace: Workspace) -> None:
-        faults = Faults()
-        lengths = {session.recording.id: session.recording.duration for session in probe_utterances(utterances, faults)}
-        for utterance in utterances:
-            if lengths.get(utterance.id, 0) > LONGEST_UTTERANCE:
-                faults.add(f"{utterance.place}: longer than {LONGEST_UTTERANCE:.0f} s; cut it into sentences")
-        faults.raise_any(f"{table}, {len(utterances)} rows")
-        workspace.report_skipped([f"{u.place}: {u.id} has no text" for u in utterances if not u.text])
-        plans = plan_sessions([utterance for utterance in utterances if utterance.text], settings, table)
-        costs = [sum(lengths[u.id] for own in plan.talkers for u in own) or settings.noise_seconds for plan in plans]
-        seconds = workspace.map(simulate_session, Job(settings, workspace.dir), plans, costs)
-        note = layout.StandIn(
-            kind_of_stand_in(table),
-            Counter(utterance.language for utterance in utterances).most_common(1)[0][0],
-            {plan.folder: plan.scene.name for plan in plans},
-        )
-        write_json(workspace.dir / STAND_IN, note)
-        log.info("%s: %d %s sessions, %.2f h", args.out, len(plans), note.data, sum(seconds) / 3600)
-
-    step = Step("simulate_corpus", args.out, settings, [table], [utterance.audio for utterance in utterances])
-    step.run(body, RunOptions.from_args(args))
+    faults = Faults()
+    lengths = {session.recording.id: session.recording.duration for session in probe_utterances(utterances, faults)}
+    for utterance in utterances:
+        if lengths.get(utterance.id, 0) > LONGEST_UTTERANCE:
+            faults.add(f"{utterance.place}: longer than {LONGEST_UTTERANCE:.0f} s; cut it into sentences")
+    faults.raise_any(f"{table}, {len(utterances)} rows")
+    workspace.report_skipped([f"{u.place}: {u.id} has no text" for u in utterances if not u.text])
+    plans = plan_sessions([utterance for utterance in utterances if utterance.text], settings, table)
+    costs = [sum(lengths[u.id] for own in plan.talkers for u in own) or settings.noise_seconds for plan in plans]
+    seconds = workspace.map(simulate_session, Job(settings, workspace.dir), plans, costs)
+    note = layout.StandIn(
+        kind_of_stand_in(table),
+        Counter(utterance.language for utterance in utterances).most_common(1)[0][0],
+        {plan.folder: plan.scene.name for plan in plans},
+    )
+    write_json(workspace.dir / STAND_IN, note)
+    log.info("%s: %d %s sessions, %.2f h", workspace.out, len(plans), note.data, sum(seconds) / 3600)
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda: stand_in_command(__doc__, "simulate_corpus", CorpusSettings, write_corpus))

@@ -3,6 +3,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from cabintalk.config import load_settings
 from cabintalk.jobs.command import RunOptions, run_command, training_parser
 from cabintalk.speaker.settings import SpeakerSettings
@@ -16,8 +18,8 @@ def main() -> None:
     parser.add_argument("--ssl", metavar="MODEL", help="in place of `ssl.model`, for a system on SSL features")
     args = parser.parse_args()
     settings = load_settings(args.conf, SpeakerSettings)
-    if settings.features.kind == "ssl":
-        settings = load_settings(args.conf, SpeakerSettings, **{"ssl.model": args.ssl or None})
+    if args.ssl and settings.features.kind == "ssl":
+        settings = replace(settings, ssl=replace(settings.ssl, model=args.ssl))
     train_speaker(args.train, args.exp, settings, RunOptions.from_args(args), args.gpus)
 
 

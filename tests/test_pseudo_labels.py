@@ -22,8 +22,8 @@ from cabintalk.errors import InputError
 from cabintalk.files import read_jsonl
 from cabintalk.jobs.command import RunOptions
 from cabintalk.pipelines.pseudo.label import LABELS, Label, Teacher, filter_labels, label_batch
-from cabintalk.pipelines.pseudo.rounds import supervised_weight
-from cabintalk.pipelines.pseudo.settings import FilterSettings
+from cabintalk.pipelines.pseudo.rounds import Rounds, supervised_weight
+from cabintalk.pipelines.pseudo.settings import FilterSettings, PseudoSettings
 from cabintalk.pipelines.pseudo.split import split_pools
 from cabintalk.scoring.metrics import score_files
 
@@ -151,6 +151,8 @@ def test_the_rounds_learn_and_no_hidden_transcript_reaches_them(tmp_path, speake
     files = [file for file in (tmp_path / "out").rglob("*") if file.is_file()]
     assert not any(b"SECRET" in (gzip.decompress if own.suffix == ".gz" else bytes)(own.read_bytes()) for own in files)
     assert all((tmp_path / name / "cuts.jsonl.gz").exists() for name in printed)
+    Rounds(tmp_path / "out", PseudoSettings(), OPTIONS)._forget_scores_after(0)
+    assert {folder.parent.name[:8] for folder in tmp_path.glob("out/*/score")} == {"dev_PLG0"}
 
 
 def test_recorded_noise_keeps_its_channels_apart(tmp_path):

@@ -1,14 +1,14 @@
 #!/usr/bin/env python3
 """Write a speech folder of synthetic English requests: OUT/utterances.tsv and its audio."""
 
-from pathlib import Path
+from collections.abc import Iterator
 
-from cabintalk.config import load_settings
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
+from cabintalk.jobs.command import run_command
+from cabintalk.pipelines.stand_in import synthesis_command
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.espeak import VARIANTS, draw_voice
 from cabintalk.simulation.settings import SynthesisSettings
-from cabintalk.simulation.speech_folder import Script, synthesize_speech
+from cabintalk.simulation.speech_folder import Script
 
 # One choice from each slot makes a request. The first is the wake word.
 SLOTS = (
@@ -31,14 +31,9 @@ def write_script(number: int, settings: SynthesisSettings) -> Script:
     return Script(f"E{number + 1:04d}", "en", voice, texts)
 
 
-def main() -> None:
-    parser = step_parser(__doc__)
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    settings = load_settings(args.conf, SynthesisSettings)
-    scripts = (write_script(number, settings) for number in range(settings.speakers))
-    synthesize_speech(scripts, args.out, ["en", settings], RunOptions.from_args(args))
+def write_scripts(settings: SynthesisSettings) -> Iterator[Script]:
+    return (write_script(number, settings) for number in range(settings.speakers))
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda: synthesis_command(__doc__, write_scripts, SLOTS))

@@ -18,7 +18,7 @@ from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import RECORD, Step, Workspace
 from cabintalk.nn.ssl_files import ssl_files, ssl_origin
 from cabintalk.speaker.model import SpeakerModel
-from cabintalk.training.launch import training_resources
+from cabintalk.training.launch import run_training
 
 log = logging.getLogger(__name__)
 
@@ -79,14 +79,11 @@ def train_asr(
     dev_source = Source(with_features(dev, "dev"))
 
     def body(workspace: Workspace) -> None:
-        log.info("training %s; the log is in %s", out, workspace.dir / "log")
         start, voices, phones = (path and path.resolve() for path in (initial, speaker, lexicon))
         job = TrainingJob(
             settings, sources, dev_source, start, keeps_ssl, voices, phones, workspace.dir, workspace.scratch
         )
-        (report,) = workspace.map(
-            train_model, job, [None], [1.0], training_resources(options.nj, gpus, settings.training)
-        )
+        report = run_training(workspace, train_model, job, gpus, settings.training)
         workspace.report_skipped(report.skipped)
         own = Origin(round(report.hours, 3), () if keeps_ssl else ssl_origin(ssl).pretrained)
         write_origin(workspace.dir, own, *(read_origin(own) for own in (*folders, *filter(None, [initial]))))

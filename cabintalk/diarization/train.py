@@ -24,7 +24,7 @@ from cabintalk.files import save_arrays
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.speaker.model import SETTINGS, SpeakerModel
-from cabintalk.training.launch import training_resources
+from cabintalk.training.launch import run_training
 
 MOST_MODELS = 9
 log = logging.getLogger(__name__)
@@ -69,7 +69,6 @@ def train_diarizer(
     sources, files = [DataDir(path) for path in (*train, dev)], [SpeakerModel(path).files for path in speaker_models]
 
     def body(workspace: Workspace) -> None:
-        log.info("training %s; the log is in %s", out, workspace.dir / "log")
         job = _PrepareJob(settings.first_pass, tuple(path.resolve() for path in speaker_models), workspace.scratch)
         items = list(enumerate((data is sources[-1], session) for data in sources for session in data.sessions()))
         found = workspace.map(
@@ -82,7 +81,7 @@ def train_diarizer(
         if not all(sets.values()):
             raise InputError("TRAIN and DEV each need a session with speech and all its turns; see skipped.txt")
         fit = FitJob(settings, sets[False], sets[True], workspace.dir, workspace.scratch)
-        workspace.map(train_ts_vad, fit, [None], [1.0], training_resources(options.nj, gpus, settings.training))
+        run_training(workspace, train_ts_vad, fit, gpus, settings.training)
         save_settings(workspace.dir / SETTINGS, settings)
         for number, own_files in enumerate(files, 1):
             (folder := workspace.dir / SPEAKERS / str(number)).mkdir(parents=True, exist_ok=True)

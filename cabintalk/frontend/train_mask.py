@@ -1,6 +1,5 @@
 """The step that trains a ratio-mask model on clean speech, with noise added on the fly."""
 
-import logging
 from pathlib import Path
 
 import msgspec
@@ -11,11 +10,9 @@ from cabintalk.errors import InputError
 from cabintalk.frontend.settings import MaskSettings
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace, read_record
-from cabintalk.training.launch import training_resources
+from cabintalk.training.launch import run_training
 
 SETTINGS, WEIGHTS = "mask.yaml", "mask.safetensors"
-
-log = logging.getLogger(__name__)
 
 
 class MaskJob(msgspec.Struct):
@@ -36,12 +33,8 @@ def train_mask(source: Path, out: Path, settings: MaskSettings, options: RunOpti
     data = DataDir(source)
 
     def body(workspace: Workspace) -> None:
-        log.info("training %s; the log is in %s", out, workspace.dir / "log")
         job = MaskJob(settings, source.resolve(), workspace.dir, workspace.scratch)
-        (skipped,) = workspace.map(
-            fit_mask, job, [None], [1.0], training_resources(options.nj, gpus, settings.training)
-        )
-        workspace.report_skipped(skipped)
+        workspace.report_skipped(run_training(workspace, fit_mask, job, gpus, settings.training))
 
     deciding = replace(settings, training=settings.training.deciding())
     media = [*data.audio_files(), *settings.mixing.files()]

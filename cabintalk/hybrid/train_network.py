@@ -17,7 +17,7 @@ from cabintalk.hybrid.settings import NetworkSettings
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import RECORD, Step, Workspace
 from cabintalk.lm.model import ARPA
-from cabintalk.training.launch import training_resources
+from cabintalk.training.launch import run_training
 
 log = logging.getLogger(__name__)
 
@@ -53,13 +53,11 @@ def train_network(
     dev_source = Source(aligned(dev, "dev"))
 
     def body(workspace: Workspace) -> None:
-        log.info("training %s; the log is in %s", out, workspace.dir / "log")
         (workspace.dir / NETWORK).unlink(missing_ok=True)  # until the weights are there, the folder is a GMM's
         for file in kept:
             shutil.copyfile(file, workspace.dir / file.name)
         job = NetworkJob(settings, sources, dev_source, workspace.dir, workspace.scratch)
-        resources = training_resources(options.nj, gpus, settings.training)
-        ((hours, wrong),) = workspace.map(fit_network, job, [None], [1.0], resources)
+        hours, wrong = run_training(workspace, fit_network, job, gpus, settings.training)
         save_settings(workspace.dir / NETWORK, settings)
         write_origin(workspace.dir, Origin(round(hours, 3)))
         log.info("%s: %.2f h; %.1f%% of dev frames are wrong", out, hours, 100 * wrong)

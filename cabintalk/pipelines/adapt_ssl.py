@@ -1,6 +1,5 @@
 """The step that adapts an SSL model to unlabelled audio by masked prediction, or trains a tiny one from nothing."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -13,10 +12,8 @@ from cabintalk.data.origin import write_origin
 from cabintalk.jobs.command import RunOptions
 from cabintalk.jobs.step import Step, Workspace
 from cabintalk.nn.ssl_files import ssl_files, ssl_origin
-from cabintalk.training.launch import training_resources
+from cabintalk.training.launch import run_training
 from cabintalk.training.settings import TrainingSettings
-
-log = logging.getLogger(__name__)
 
 
 class AdaptSettings(Settings, frozen=True):
@@ -40,12 +37,8 @@ def adapt_ssl(source: Path, out: Path, settings: AdaptSettings, options: RunOpti
     data = DataDir(source)
 
     def body(workspace: Workspace) -> None:
-        log.info("training %s; the log is in %s", out, workspace.dir / "log")
         job = AdaptJob(settings, source.resolve(), workspace.dir, workspace.scratch)
-        (skipped,) = workspace.map(
-            predict_masked, job, [None], [1.0], training_resources(options.nj, gpus, settings.training)
-        )
-        workspace.report_skipped(skipped)
+        workspace.report_skipped(run_training(workspace, predict_masked, job, gpus, settings.training))
         write_origin(workspace.dir, ssl_origin(settings.model))
 
     media = [*data.audio_files(), *(ssl_files(settings.model) if settings.model else [])]

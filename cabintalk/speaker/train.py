@@ -29,7 +29,7 @@ from cabintalk.speaker.extract import PARCEL_SECONDS, embed_groups, embed_stored
 from cabintalk.speaker.features import StoredClip, speaker_frames, store_clips
 from cabintalk.speaker.model import BACKEND, SETTINGS, WEIGHTS
 from cabintalk.speaker.settings import SpeakerSettings
-from cabintalk.training.launch import training_resources
+from cabintalk.training.launch import run_training
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,6 @@ def train_speaker(source: Path, out: Path, settings: SpeakerSettings, options: R
         speakers = Counter(turn.talker for _, turn in clips)
         if len(speakers) < 2 or max(speakers.values()) < 2:
             raise InputError(f"{source}: training needs two speakers or more, with several turns each")
-        log.info("training %s; the log is in %s", out, workspace.dir / "log")
         save_settings(workspace.dir / SETTINGS, _portable(settings))
         stored = _store(workspace, pack(clips, PARCEL_SECONDS), settings, device) if settings.is_stored else []
         longest = sorted(sorted(stored, key=lambda clip: -clip.frames)[: settings.longest_clips])
@@ -67,7 +66,7 @@ def train_speaker(source: Path, out: Path, settings: SpeakerSettings, options: R
             save_arrays(workspace.dir / WEIGHTS, train_ivector(workspace, stored, longest, settings.ivector).arrays())
         else:
             job = NetworkJob(settings, source.resolve(), stored, workspace.dir, workspace.scratch)
-            workspace.map(train_network, job, [None], [1.0], training_resources(options.nj, gpus, settings.training))
+            run_training(workspace, train_network, job, gpus, settings.training)
         if stored:
             embeddings, labels = embed_stored(workspace, longest, device), [clip.speaker for clip in longest]
         else:

@@ -1,10 +1,26 @@
-"""What a training job asks of the launcher."""
+"""Launching a training job."""
 
+import logging
 import shutil
 import sys
+from collections.abc import Callable
+from typing import TypeVar
 
 from cabintalk.jobs.shards import Resources
+from cabintalk.jobs.step import Workspace
 from cabintalk.training.settings import TrainingSettings
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+log = logging.getLogger(__name__)
+
+
+def run_training(
+    workspace: Workspace, task: Callable[[Job, None], Result], job: Job, gpus: int, settings: TrainingSettings
+) -> Result:
+    """`task(job, None)` as a step's one job."""
+    log.info("training %s; the log is in %s", workspace.out, workspace.dir / "log")
+    return workspace.map(task, job, [None], [1.0], training_resources(workspace.options.nj, gpus, settings))[0]
 
 
 def training_resources(cores: int, gpus: int, settings: TrainingSettings) -> Resources:

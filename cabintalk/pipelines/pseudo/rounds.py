@@ -2,6 +2,8 @@
 
 import functools
 import logging
+import re
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +24,7 @@ from cabintalk.jobs.launch import side_by_side
 from cabintalk.pipelines.pseudo.label import Teacher, filter_labels, label_batch
 from cabintalk.pipelines.pseudo.settings import PseudoSettings, RoundModel
 from cabintalk.pipelines.pseudo.split import split_pools
-from cabintalk.report.results import score_decode
+from cabintalk.report.results import SCORE, score_decode
 
 MODELS = ("ssl", "fbank")
 
@@ -50,6 +52,7 @@ class Rounds:
         for folder in filter(None, (self.dev, self.test)):
             DataDir(folder)
         batches = split_pools(pools, self.out / "batches", self.settings.batches, self.options)
+        self._forget_scores_after(len(batches))
         teacher = self._pretrained() if self.teacher else self.train_round(0, [])
         labelled: list[Path] = []
         for number in range(1, len(batches) + 1):
@@ -61,6 +64,12 @@ class Rounds:
                 labelled.append(self.out / name)
             teacher = self.train_round(number, labelled)
         return [self._features(folder, folder.name, ModelSettings()) for folder in labelled]
+
+    def _forget_scores_after(self, last: int) -> None:
+        """Those of an earlier run with more rounds would stay in the results. Its models and transcripts are kept."""
+        for folder in self.out.glob(f"*_PLG*/{SCORE}"):
+            if (found := re.search(r"_PLG(\d+)", folder.parent.name)) and int(found[1]) > last:
+                shutil.rmtree(folder)
 
     def _pretrained(self) -> Teacher:
         model, device = find_model(self.teacher), self.settings.decode.device

@@ -4,18 +4,24 @@
 import logging
 from pathlib import Path
 
+from cabintalk.config import Settings
 from cabintalk.data.audio import read_audio, write_audio
 from cabintalk.data.splits import divide_speakers
-from cabintalk.data.table import Utterance, read_table, spoken_rows, table_path
+from cabintalk.data.table import Utterance, spoken_rows
 from cabintalk.data.text import normalise
 from cabintalk.files import write_json, write_lines
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
-from cabintalk.jobs.step import Step, Workspace
+from cabintalk.jobs.command import run_command
+from cabintalk.jobs.step import Workspace
 from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
+from cabintalk.pipelines.stand_in import stand_in_command
 
 PARTS = {"train": "train-clean-100", "dev": "dev-clean", "eval": "test-clean"}
 
 log = logging.getLogger("cabintalk.local")
+
+
+class StandInSettings(Settings, frozen=True):
+    seed: int = 0  # of the division of speakers
 
 
 def write_speaker(corpus: Path, speaker: tuple[str, int, list[Utterance]]) -> None:
@@ -27,24 +33,14 @@ def write_speaker(corpus: Path, speaker: tuple[str, int, list[Utterance]]) -> No
     write_lines(folder / f"{number}-1.trans.txt", lines)
 
 
-def main() -> None:
-    parser = step_parser(__doc__, conf=False)
-    parser.add_argument("speech", type=Path, metavar="SPEECH")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    table = table_path(args.speech)
-
-    def body(workspace: Workspace) -> None:
-        groups = divide_speakers(spoken_rows(table, workspace), table, seed=0)
-        cast = [(part, own) for split, part in PARTS.items() for own in groups[split].values()]
-        speakers = [(part, number, own) for number, (part, own) in enumerate(cast, 1)]
-        workspace.map(write_speaker, workspace.dir, speakers, [len(own) for _, own in cast])
-        write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table)})
-        log.info("%s: %d speakers", args.out, len(speakers))
-
-    media = [utterance.audio for utterance in read_table(table)]
-    Step("simulate_librispeech", args.out, None, [table], media).run(body, RunOptions.from_args(args))
+def write_corpus(workspace: Workspace, table: Path, settings: StandInSettings) -> None:
+    groups = divide_speakers(spoken_rows(table, workspace), table, settings.seed)
+    cast = [(part, own) for split, part in PARTS.items() for own in groups[split].values()]
+    speakers = [(part, number, own) for number, (part, own) in enumerate(cast, 1)]
+    workspace.map(write_speaker, workspace.dir, speakers, [len(own) for _, own in cast])
+    write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table)})
+    log.info("%s: %d speakers", workspace.out, len(speakers))
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda: stand_in_command(__doc__, "simulate_librispeech", StandInSettings, write_corpus))

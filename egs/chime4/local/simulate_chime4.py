@@ -13,15 +13,16 @@ import chime_layout as layout
 import msgspec
 import numpy as np
 
-from cabintalk.config import Count, Settings, Share, load_settings
+from cabintalk.config import Count, Settings, Share
 from cabintalk.data.audio import RATE, read_audio, to_samples, write_audio
 from cabintalk.data.splits import divide_speakers
-from cabintalk.data.table import Utterance, read_table, spoken_rows, table_path
+from cabintalk.data.table import Utterance, spoken_rows
 from cabintalk.errors import require_extra
 from cabintalk.files import write_json, write_lines
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
-from cabintalk.jobs.step import Step, Workspace
+from cabintalk.jobs.command import run_command
+from cabintalk.jobs.step import Workspace
 from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
+from cabintalk.pipelines.stand_in import stand_in_command
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.settings import Decibels
 
@@ -126,24 +127,15 @@ def write_annotations(root: Path, sessions: list[Session]) -> None:
         write_lines(root / layout.TRANSCRIPTIONS / f"{set_name}_{kind}.dot_all", lines)
 
 
-def main() -> None:
-    parser = step_parser(__doc__)
-    parser.add_argument("speech", type=Path, metavar="SPEECH")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    settings, table = load_settings(args.conf, StandInSettings), table_path(args.speech)
+def write_corpus(workspace: Workspace, table: Path, settings: StandInSettings) -> None:
     require_extra("simulate", "pyroomacoustics")
-
-    def body(workspace: Workspace) -> None:
-        sessions = plan_sessions(spoken_rows(table, workspace), table, settings)
-        workspace.map(simulate_session, (settings, workspace.dir), sessions, [len(own.utterances) for own in sessions])
-        write_annotations(workspace.dir, sessions)
-        write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table)})
-        log.info("%s: %d utterances in %d rooms", args.out, sum(len(own.utterances) for own in sessions), len(sessions))
-
-    media = [utterance.audio for utterance in read_table(table)]
-    Step("simulate_chime4", args.out, settings, [table], media).run(body, RunOptions.from_args(args))
+    sessions = plan_sessions(spoken_rows(table, workspace), table, settings)
+    sizes = [len(own.utterances) for own in sessions]
+    workspace.map(simulate_session, (settings, workspace.dir), sessions, sizes)
+    write_annotations(workspace.dir, sessions)
+    write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table)})
+    log.info("%s: %d utterances in %d rooms", workspace.out, sum(sizes), len(sessions))
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda: stand_in_command(__doc__, "simulate_chime4", StandInSettings, write_corpus))

@@ -8,16 +8,17 @@ import cnceleb_layout as layout
 import msgspec
 import numpy as np
 
-from cabintalk.config import Count, Settings, load_settings
+from cabintalk.config import Count, Settings
 from cabintalk.data.audio import read_audio, write_audio
 from cabintalk.data.distortion import DistortionSettings, distort
 from cabintalk.data.splits import divide_speakers
-from cabintalk.data.table import Utterance, probe_utterances, read_table, table_path
+from cabintalk.data.table import Utterance, probe_utterances, read_table
 from cabintalk.errors import Faults, InputError
 from cabintalk.files import write_json, write_lines
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
-from cabintalk.jobs.step import Step, Workspace
+from cabintalk.jobs.command import run_command
+from cabintalk.jobs.step import Workspace
 from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
+from cabintalk.pipelines.stand_in import stand_in_command
 from cabintalk.seeding import rng_for
 
 log = logging.getLogger("cabintalk.local")
@@ -83,31 +84,23 @@ def write_lists(folder: Path, speakers: list[Speaker], lists: list[Lists]) -> No
     write_lines(first / layout.TRIALS, (f"{name} {test} {int(name.split('-')[0] in test)}" for name, test in pairs))
 
 
-def main() -> None:
-    parser = step_parser(__doc__)
-    parser.add_argument("speech", type=Path, metavar="SPEECH")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    settings, table = load_settings(args.conf, StandInSettings), table_path(args.speech)
+def write_corpus(workspace: Workspace, table: Path, settings: StandInSettings) -> None:
     utterances = read_table(table)
+    probe_utterances(utterances, faults := Faults())
+    faults.raise_any(f"{table}, {len(utterances)} rows")
+    groups = divide_speakers(utterances, table, settings.seed)
+    training = list((groups["train"] | groups["dev"]).values())  # the reader holds out its own dev speakers
+    cast = [(layout.SECOND if number % 3 else layout.FIRST, own) for number, own in enumerate(training)]
+    cast += [("eval", own) for own in groups["eval"].values()]
+    speakers = [Speaker(f"id{number:05d}", *pair) for number, pair in enumerate(cast)]
+    sizes = [len(speaker.utterances) for speaker in speakers]
+    write_lists(workspace.dir, speakers, workspace.map(write_speaker, Job(settings, workspace.dir), speakers, sizes))
+    write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table, settings.is_simulated)})
+    log.info("%s: %d speakers to train on and %d to test", workspace.out, len(training), len(groups["eval"]))
 
-    def body(workspace: Workspace) -> None:
-        probe_utterances(utterances, faults := Faults())
-        faults.raise_any(f"{table}, {len(utterances)} rows")
-        groups = divide_speakers(utterances, table, settings.seed)
-        training = list((groups["train"] | groups["dev"]).values())  # the reader holds out its own dev speakers
-        cast = [(layout.SECOND if number % 3 else layout.FIRST, own) for number, own in enumerate(training)]
-        cast += [("eval", own) for own in groups["eval"].values()]
-        speakers = [Speaker(f"id{number:05d}", *pair) for number, pair in enumerate(cast)]
-        sizes = [len(speaker.utterances) for speaker in speakers]
-        write_lists(
-            workspace.dir, speakers, workspace.map(write_speaker, Job(settings, workspace.dir), speakers, sizes)
-        )
-        write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table, settings.is_simulated)})
-        log.info("%s: %d speakers to train on and %d to test", args.out, len(training), len(groups["eval"]))
 
-    media = [*(utterance.audio for utterance in utterances), *settings.distortion.files()]
-    Step("simulate_cnceleb", args.out, settings, [table], media).run(body, RunOptions.from_args(args))
+def main() -> None:
+    stand_in_command(__doc__, "simulate_cnceleb", StandInSettings, write_corpus, lambda own: own.distortion.files())
 
 
 if __name__ == "__main__":

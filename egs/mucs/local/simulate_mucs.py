@@ -8,17 +8,18 @@ from pathlib import Path
 import mucs_layout as layout
 import numpy as np
 
-from cabintalk.config import Settings, load_settings
+from cabintalk.config import Settings
 from cabintalk.data.audio import RATE, read_audio, resample, write_audio
 from cabintalk.data.augment import power, scaled_below
 from cabintalk.data.splits import divide_speakers
-from cabintalk.data.table import Utterance, read_table, spoken_rows, table_path
+from cabintalk.data.table import Utterance, spoken_rows
 from cabintalk.data.text import language_code
 from cabintalk.errors import InputError
 from cabintalk.files import write_json, write_lines
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
-from cabintalk.jobs.step import Step, Workspace
+from cabintalk.jobs.command import run_command
+from cabintalk.jobs.step import Workspace
 from cabintalk.pipelines.recipe import STAND_IN, kind_of_stand_in
+from cabintalk.pipelines.stand_in import stand_in_command
 from cabintalk.seeding import rng_for
 
 FLOOR_DB = 45  # below the speech, of the faint noise that every microphone has
@@ -76,22 +77,12 @@ def divide(utterances: list[Utterance], table: Path, seed: int) -> list[tuple[st
     return [(*key, own) for key, own in sorted(parts.items())]
 
 
-def main() -> None:
-    parser = step_parser(__doc__)
-    parser.add_argument("speech", type=Path, metavar="SPEECH")
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    settings, table = load_settings(args.conf, StandInSettings), table_path(args.speech)
-
-    def body(workspace: Workspace) -> None:
-        parts = divide(spoken_rows(table, workspace), table, settings.seed)
-        workspace.map(write_part, (settings, workspace.dir), parts, [len(own) for *_, own in parts])
-        write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table, bool(settings.distorted))})
-        log.info("%s: %s", args.out, ", ".join(dict.fromkeys(language for language, *_ in parts)))
-
-    media = [utterance.audio for utterance in read_table(table)]
-    Step("simulate_mucs", args.out, settings, [table], media).run(body, RunOptions.from_args(args))
+def write_corpus(workspace: Workspace, table: Path, settings: StandInSettings) -> None:
+    parts = divide(spoken_rows(table, workspace), table, settings.seed)
+    workspace.map(write_part, (settings, workspace.dir), parts, [len(own) for *_, own in parts])
+    write_json(workspace.dir / STAND_IN, {"data": kind_of_stand_in(table, bool(settings.distorted))})
+    log.info("%s: %s", workspace.out, ", ".join(dict.fromkeys(language for language, *_ in parts)))
 
 
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda: stand_in_command(__doc__, "simulate_mucs", StandInSettings, write_corpus))

@@ -2,14 +2,13 @@
 """Write a speech folder in six Indian languages. Every voice speaks them all, so a voice gives no language away."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from cabintalk.config import load_settings
-from cabintalk.jobs.command import RunOptions, run_command, step_parser
+from cabintalk.jobs.command import run_command
+from cabintalk.pipelines.stand_in import synthesis_command
 from cabintalk.seeding import rng_for
 from cabintalk.simulation.espeak import VARIANTS, draw_voice
 from cabintalk.simulation.settings import SynthesisSettings
-from cabintalk.simulation.speech_folder import Script, synthesize_speech
+from cabintalk.simulation.speech_folder import Script
 
 # A sentence takes one word from each slot: when, how many, what colour, what, and what to do.
 SLOTS = {
@@ -43,13 +42,5 @@ def write_scripts(settings: SynthesisSettings) -> Iterator[Script]:
             yield Script(f"V{number + 1:04d}", language, voice, texts, first=at * settings.utterances)
 
 
-def main() -> None:
-    parser = step_parser(__doc__)
-    parser.add_argument("out", type=Path, metavar="OUT")
-    args = parser.parse_args()
-    settings = load_settings(args.conf, SynthesisSettings)
-    synthesize_speech(write_scripts(settings), args.out, [SLOTS, settings], RunOptions.from_args(args))
-
-
 if __name__ == "__main__":
-    run_command(main)
+    run_command(lambda: synthesis_command(__doc__, write_scripts, SLOTS))
