@@ -9,6 +9,8 @@ from hypothesis import settings
 from cabintalk.data.audio import write_audio
 from cabintalk.seeding import rng_for
 
+LONGEST = ["test_default_run", "test_recipe_egs", "test_recipe", "test_speaker_steps", "test_survival"]  # start first
+
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run whole recipes and build the wheel")
@@ -18,12 +20,16 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[item for item in items if "slow" in item.keywords])
         items[:] = [item for item in items if "slow" not in item.keywords]
-    items.sort(key=lambda item: "recipe" not in item.path.name)  # the longest files start first, on different workers
+    items.sort(key=lambda item: LONGEST.index(item.path.stem) if item.path.stem in LONGEST else len(LONGEST))
 
 
 def pytest_configure():
     settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
     settings.load_profile("seeded")
+    # Each worker keeps to its own cores, or every step would start a job for each core, and each of those load torch.
+    if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[int(worker[2:]) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or cores)
 
 
 @pytest.fixture(scope="session")

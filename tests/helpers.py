@@ -1,6 +1,7 @@
 import functools
 import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -106,6 +107,23 @@ def spoken_cabin(talkers, seed=0, **scene):
     session = simulate(speech, Scene(**{"overlap": 0.4, "snr_db": 15, "pause": 1.2} | scene), rng_for("spoken", seed))
     turns = [Turn(f"S{turn.talker}", turn.start, turn.end, session.seats[turn.talker]) for turn in session.turns]
     return session, turns, [SENTENCES[turn.utterance] for turn in session.turns]
+
+
+def results(work):
+    found = json.loads((work / "results.json").read_text())
+    return found["data"], {(row["system"], row["set"], row["metric"]): row for row in found["results"]}
+
+
+def scores_again(work, rows):
+    for row in rows.values():
+        again = json.loads(run_script("steps/score.py", row["metric"], work / row["ref"], work / row["hyp"]).stdout)
+        assert again.items() <= row.items()
+
+
+def submitted(work, track):
+    lines = (work / "submission" / f"track{track}" / "submission.txt").read_text().splitlines()
+    assert all(re.fullmatch(r"P\d{4}_0\d\d_\d{6}-\d{6}( \S+)?", line) for line in lines) and lines == sorted(lines)
+    return lines
 
 
 def recognised(work):

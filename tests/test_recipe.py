@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import shutil
@@ -7,16 +6,11 @@ import sysconfig
 import venv
 
 import pytest
-from helpers import ROOT, TINY_RECIPE, run_script, spoken_cabin
+from helpers import ROOT, TINY_RECIPE, results, run_script, scores_again, spoken_cabin, submitted
 from start_run import ACCENT_MODELS, RecipeSettings, with_later_stages
 
 from cabintalk.config import load_settings
 from cabintalk.data.audio import RATE, write_audio
-
-
-def results(work):
-    found = json.loads((work / "results.json").read_text())
-    return found["data"], {(row["system"], row["set"], row["metric"]): row for row in found["results"]}
 
 
 @pytest.mark.parametrize(
@@ -54,18 +48,6 @@ def released(stand_in, tmp_path):
     return "--corpus", corpus, "--work", tmp_path / "工作 $dir", "--conf", tmp_path / "tiny.yaml"
 
 
-def scores_again(work, rows):
-    for row in rows.values():
-        again = json.loads(run_script("steps/score.py", row["metric"], work / row["ref"], work / row["hyp"]).stdout)
-        assert again.items() <= row.items()
-
-
-def submitted(work, track):
-    lines = (work / "submission" / f"track{track}" / "submission.txt").read_text().splitlines()
-    assert all(re.fullmatch(r"P\d{4}_0\d\d_\d{6}-\d{6}( \S+)?", line) for line in lines) and lines == sorted(lines)
-    return lines
-
-
 def test_dev_is_scored_and_eval_gets_a_submission(released):
     command, work = ("run.sh", *released, "--stop-stage", "5"), released[3]
     table = run_script(*command).stdout
@@ -93,26 +75,6 @@ def test_dev_alone_points_to_a_pretrained_model(stand_in, tmp_path):
     shutil.copytree(stand_in / "dev", tmp_path / "AISHELL-5" / "Dev")
     error = run_script("run.sh", "--corpus", "AISHELL-5", "--work", "work", fails=True, cwd=tmp_path).stderr
     assert "./run.sh --corpus AISHELL-5 --model whisper-base --sessions 2" in error
-
-
-@pytest.mark.slow
-def test_the_default_run_learns_at_every_stage(tmp_path):
-    run_script("run.sh", "--work", tmp_path)
-    kind, rows = results(tmp_path)
-    for name in ("dev", "eval"):
-        rate = {(system, metric): row["percent"] for (system, own, metric), row in rows.items() if own == name}
-        assert all(rate[system, "cer"] < 15 for system in ("headset", "M1", "M2", "M3", "M4", "M5", "transducer"))
-        assert rate["gss", "cer"] < 0.8 * rate["seat-mic", "cer"] and rate["M6", "cer"] < rate["M0", "cer"]
-        assert all(rate[f"PLG{number}", "cer"] < 15 for number in range(4))
-        assert rate["ts-vad", "der"] < rate["clustering", "der"] < rate["M0", "der"]
-        assert rate["M6", "cpcer"] < min(10, rate["M0", "cpcer"])
-    scores_again(tmp_path, {key: row for key, row in rows.items() if key[0] in ("M6", "ts-vad")})
-    hours = [rows[f"PLG{number}", "dev", "cer"]["training_hours"] for number in range(4)]
-    assert hours == sorted(set(hours)) and all(not row.get("pretrained") for row in rows.values())
-    assert kind == "synthetic" and len(submitted(tmp_path, 2)) > 100 and (tmp_path / "report.html").exists()
-    (tmp_path / "beam.yaml").write_text(f"{{base: '{ROOT}/conf/mini.yaml', decode: {{beam: 2}}}}")
-    again = run_script("run.sh", "--work", tmp_path, "--conf", tmp_path / "beam.yaml", "--stop-stage", "4").stderr
-    assert "decode/dev_gss: " in again and "training " not in again
 
 
 @pytest.mark.slow
