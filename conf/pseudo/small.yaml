@@ -1,5 +1,4 @@
 # steps/pseudo_label.py for minutes of labelled speech and up to a few hours of unlabelled, on two cores.
-relabel: true
 ssl:
   first:
     base: ../asr/small.yaml

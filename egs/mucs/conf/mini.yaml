@@ -16,7 +16,7 @@ B1_frozen: &later {base: *B0, model: {languages: decoders}, training: {learning_
 B1: {base: *later, training: {learning_rate: 0.001, frozen: []}, most_hours: 1.2}
 C0: &C0 {base: *B0, model: {languages: token}, training: {learning_rate: 0.004}, most_hours: 1.6}
 C1: {base: *C0, most_hours: 2.4}
-L0: {base: *B0, model: {languages: classifier}, training: {frozen: [encoder, heads]}, most_hours: 1.2}
+L0: {base: *B0, model: {languages: classifier}, training: {frozen: [encoder, heads]}, most_hours: 2.4}
 denoised: {training: &remedy {epochs: 100, batch_seconds: 24, learning_rate: 0.003}, most_hours: 1.2}
 augmented: {training: *remedy, most_hours: 3.2}
 lstm: {width: 48, batch_tokens: 200, training: {epochs: 12, learning_rate: 0.01}}
