@@ -20,7 +20,7 @@ from cabintalk.data.parcels import pack
 from cabintalk.jobs.command import plain_parser, run_command
 from cabintalk.report.table import markdown_table
 
-RUNS, MOST_TURNS = 3, 300
+RUNS, MOST_TURNS = 5, 300
 
 
 def main() -> None:

@@ -130,8 +130,10 @@ def located(settings: SearchSettings) -> SearchSettings:
 
 
 def decode_turns(job: DecodeJob, parcel: Parcel) -> list[list[Piece]]:
+    read_once = functools.cache(read_anchor)
+
     def anchor(turn: Supervision) -> np.ndarray | None:
-        return read_anchor(file) if job.is_anchored and (file := anchor_file(turn, job.settings.anchor)) else None
+        return read_once(file) if job.is_anchored and (file := anchor_file(turn, job.settings.anchor)) else None
 
     return loaded(job.model, job.settings)(
         [Clip(source.load_turn(turn), turn.language, anchor(turn)) for source, turn in parcel.turns]

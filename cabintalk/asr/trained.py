@@ -72,6 +72,8 @@ class TrainedRecogniser(Recogniser):
     def __call__(self, clips: Sequence[Clip]) -> list[list[Piece]]:
         if self.model.settings.needs_anchor:  # before a long clip is cut, so that all its pieces follow one talker
             clips = [clip._replace(anchor=clip.samples) if clip.anchor is None else clip for clip in clips]
+            anchors = {id(clip.anchor): clip.anchor for clip in clips if clip.anchor is not None}  # turns share them
+            self.context_of = dict(zip(anchors, self.contexts(list(anchors.values())), strict=True)) if clips else {}
         return super().__call__(clips)
 
     @torch.inference_mode()
@@ -87,7 +89,7 @@ class TrainedRecogniser(Recogniser):
         inputs = model_inputs([fbank(own) for own in samples], samples if self.model.ssl else ())
         inputs = {name: value.to(self.device) for name, value in inputs.items()}
         if self.model.settings.needs_anchor:
-            inputs["context"] = self.contexts([clip.anchor for clip in batch if clip.anchor is not None])
+            inputs["context"] = torch.stack([self.context_of[id(clip.anchor)] for clip in batch])
         encoded = self.model.encode(past=None, **inputs)
         if self.model.decoders:
             languages, pieces = self._by_surest_decoder(encoded)
