@@ -50,6 +50,11 @@ def contiguous(array: Array) -> Array:
     return np.ascontiguousarray(array) if isinstance(array, np.ndarray) else array.contiguous()
 
 
+def take(array: Array, places: np.ndarray) -> Array:
+    """A contiguous copy of these places on the last axis. NumPy's indexing would put that axis first in memory."""
+    return array.take(places, -1) if isinstance(array, np.ndarray) else array[..., places].contiguous()
+
+
 def pad(array: Array, before: int, after: int) -> Array:
     """With zeros, on the last axis."""
     xp = namespace(array)

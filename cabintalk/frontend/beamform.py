@@ -33,7 +33,7 @@ def weighted_means(spectra: Array, weights: Array) -> Array:
     bins, channels, frames = spectra.shape
     means = empty((bins, weights.shape[1] * channels, channels), spectra, "complex128")
     for chunk in chunks(spectra, bins, 4 * spectra[0].nbytes):
-        weighted = spectra[chunk, None] * weights[chunk, :, None]
+        weighted = spectra[chunk, None] * cast(weights[chunk, :, None], "complex64")  # mixed types are slow
         means[chunk] = weighted.reshape(-1, means.shape[1], frames) @ adjoint(spectra[chunk])
     return means.reshape(bins, -1, channels, channels) / (weights.sum(-1)[..., None, None] + 1e-10)
 

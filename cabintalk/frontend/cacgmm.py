@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from cabintalk.frontend.arrays import Array, cast, chunks, contiguous, empty, like, namespace
+from cabintalk.frontend.arrays import Array, cast, chunks, empty, like, namespace, take
 from cabintalk.frontend.hermitian import inverse_and_log_det, loaded, pack_form, packed_outer_products, unpack
 
 LOADING = 1e-5  # keeps q above the rounding error of its float32 inner product
@@ -18,18 +18,19 @@ PRIOR_ITERATIONS = 3
 SHAPE_TRUST = 30.0  # frames that a given shape is worth beside those that refit it
 
 
-def guided_masks(spectra: Array, activity: np.ndarray, iterations: int, fit: np.ndarray | slice = slice(None)) -> Array:
+def guided_masks(spectra: Array, activity: np.ndarray, iterations: int, fit: np.ndarray | None = None) -> Array:
     """Posteriors (F, K, T) for spectra (F, D, T), fitted on the frames `fit`.
 
     While fitting, a class explains only frames in which `activity` (K, T) allows it, and every frame must
     allow one. The last E-step is unguided.
     """
     bins, channels, frames = spectra.shape
+    fit = np.arange(frames) if fit is None else fit
     guide = like(np.ascontiguousarray(activity[:, fit]), spectra, "float32")
     masks = empty((bins, len(activity), frames), spectra, "float32")
     for chunk in chunks(spectra, bins, guide.shape[1] * channels**2 * 4):
         outer = _directions(spectra[chunk])
-        precisions = _fit(contiguous(outer[..., fit]), guide / guide.sum(0), guide, iterations)
+        precisions = _fit(take(outer, fit), guide / guide.sum(0), guide, iterations)
         masks[chunk] = _posterior(_closeness(precisions, outer), channels)
     return masks
 

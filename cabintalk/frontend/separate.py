@@ -57,7 +57,8 @@ def separate_group(
                 audio, fit_length(read_references(block.start, block.end), audio.shape[1]), settings.aec
             )
         level = max(float(audio.max()), -float(audio.min())) or 1.0  # the methods' floors assume a peak of 1
-        outputs.append([level * samples for samples in _separate_block(audio / level, live, block, settings)])
+        audio /= level
+        outputs.append([level * samples for samples in _separate_block(audio, live, block, settings)])
     return outputs[0] if len(outputs) == 1 else [join_pieces([piece for (piece,) in outputs])]
 
 

@@ -53,7 +53,7 @@ def _fit(now: Array, past: Array, iterations: int) -> Array:
     for iteration in range(iterations):
         power = squared_magnitude(dry).mean(1)[:, None]
         weights = audible / (power + POWER_FLOOR * xp.amax(power, -1)[..., None] + 1e-30)
-        weighted = (past.conj() * weights).swapaxes(1, 2)
+        weighted = (past.conj() * cast(weights, "complex64")).swapaxes(1, 2)
         correlation, cross = loaded(past @ weighted, LOADING), cast(now @ weighted, "complex128")
         filters = contiguous(cast(adjoint(xp.linalg.solve(correlation, adjoint(cross))), "complex64"))
         if iteration + 1 < iterations:
