@@ -27,6 +27,7 @@ def pytest_configure():
     settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
     settings.load_profile("seeded")
     # Each worker keeps to its own cores, or every step would start a job for each core, and each of those load torch.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for workers, which load it before this runs; its threads would spin
     if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
         cores = sorted(os.sched_getaffinity(0))
         os.sched_setaffinity(0, cores[int(worker[2:]) :: int(os.environ["PYTEST_XDIST_WORKER_COUNT"])] or cores)
