@@ -91,7 +91,7 @@ def _pairs(
 def mix_pair(job: _Job, pair: tuple[_Talker, _Talker]) -> list[Session]:
     settings, turns = job.settings, [talker.speech[1] for talker in pair]
     speech = [recording.load_turn(turn) for recording, turn in (talker.speech for talker in pair)]
-    anchors = [recording.load_turn(turn) for recording, turn in (talker.anchor for talker in pair)]
+    anchors = speech if settings.anchor == "start" else [own.anchor[0].load_turn(own.anchor[1]) for own in pair]
     length, sessions, written = to_samples(settings.anchor_seconds), [], set()
 
     def write(name: str, samples: np.ndarray) -> Path:

@@ -8,7 +8,7 @@ warm_up:
     spec_augment: {frequency_warp: 0.05, time_warp: 0}
     mixing: {anchor: start, anchor_seconds: 0.7}
   training: {batch_seconds: 16}
-  most_hours: 3
+  most_hours: 5
 transducer: {model: *model, training: {batch_seconds: 16}, most_hours: 0.8}
-systems: {model: *model, training: {batch_seconds: 16}, most_hours: 1}
+systems: {model: *model, training: {batch_seconds: 16}, most_hours: 3}
 mixtures: {utterances: 20}
