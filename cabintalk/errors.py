@@ -26,13 +26,10 @@ class Faults:
         except InputError as error:
             self.add(str(error))
 
-    def error(self, where: object, remedy: str = "") -> InputError:
-        heading = f"{where}: {counted(len(self.messages), 'fault')}"
-        return InputError("\n".join(filter(None, [heading, indented(self.messages), remedy])))
-
     def raise_any(self, where: object, remedy: str = "") -> None:
         if self.messages:
-            raise self.error(where, remedy)
+            heading = f"{where}: {counted(len(self.messages), 'fault')}"
+            raise InputError("\n".join(filter(None, [heading, indented(self.messages), remedy])))
 
 
 def counted(number: int, noun: str) -> str:

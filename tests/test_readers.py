@@ -88,6 +88,11 @@ def test_a_session_name_with_a_space_needs_tabs(tmp_path):
         read_rttm(written(tmp_path, line.replace("|", " ")))
 
 
+def test_neither_mixed_separators_nor_a_long_cell_lose_anything(tmp_path):
+    assert len(read_stm(written(tmp_path, "car 1 ann 0 1 go\ncar\t1\tbo\t2\t3\tstop"))) == 2
+    assert read_texts(written(tmp_path, f"u1,{'go ' * 50_000}\nu2,stop"))["u1"].count("go") == 50_000
+
+
 def test_commas_in_ids_are_no_separators(tmp_path):
     for ids in ["Ann,_Bo-1", "Cy,_Di-1"], ["a,1", "a,2", "a,3"]:
         assert read_texts(written(tmp_path, "".join(f"{key} go\n" for key in ids))) == dict.fromkeys(ids, "go")

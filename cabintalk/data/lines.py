@@ -12,7 +12,6 @@ from cabintalk.files import read_text
 
 MARKS = "\t;,"
 BLANK = f" \n{MARKS}"  # all that a spreadsheet's empty row has
-LONGEST_LINE = 100_000  # characters that are split into cells; the csv module stops a little later
 MOST_HEADING_LINES = 6
 _HEADER = re.compile(
     r"(id|key|word|utt(erance)?([_-]?id)?) (text|words|transcript(ion)?|ref\w*|hyp\w*|phones|pronunciation)", re.I
@@ -21,6 +20,7 @@ _HEADER = re.compile(
 Line = tuple[int, str]
 Record = TypeVar("Record")
 log = logging.getLogger(__name__)
+csv.field_size_limit(2**31 - 1)  # a whole session's transcript may be one cell
 
 
 def read_lines(path: Path) -> list[Line]:
@@ -31,7 +31,7 @@ def read_lines(path: Path) -> list[Line]:
 def cells(line: str, mark: str) -> list[str]:
     """With tabs, a quotation mark is text unless a spreadsheet put a pair around the whole cell."""
     if mark != "\t":
-        found = next(csv.reader([line[:LONGEST_LINE]], delimiter=mark, skipinitialspace=True), [])
+        found = next(csv.reader([line], delimiter=mark, skipinitialspace=True), [])
         return [cell.strip() for cell in found]
     found = [cell.strip() for cell in line.split("\t")]
     return [cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in found]
@@ -77,21 +77,22 @@ def read_keyed(path: Path) -> list[tuple[int, list[str]]]:
 def read_records(path: Path, parse: Callable[[list[str], int], Record], names: int, form: str) -> list[Record]:
     """NIST's formats, in which `;;` starts a comment. `parse` raises ValueError for fields that are not of the `form`.
 
-    The separator is the first with which every line parses. A title or header has no time in it, and is passed over.
+    The separator is the first with which most lines parse. A title or header has no time in it, and is passed over.
     """
     lines = [own for own in read_lines(path) if not own[1].lstrip().startswith((";;", "#"))]
     splits = [splitter(mark, names) for mark in MARKS if lines and mark in lines[-1][1]]
     splits.insert(bool(lines) and "\t" in lines[-1][1], str.split)  # commas may be part of a transcript
-    failures = []
+    tries = []
     for split in splits:
-        records, faulty, headings = _parsed(lines, split, parse)
-        if not faulty:
-            if headings:
-                log.info("%s: %d lines before the first record are taken for a heading", path, headings)
-            return records
-        failures.append((-len(records), faulty))
-    places = [f"{path}:{number}: expected {form}" for number in min(failures)[1]]
-    raise Faults(places).error(path, "Times are seconds, and a name with white space in it needs tabs around it.")
+        tries.append(tried := _parsed(lines, split, parse))
+        if len(tried[0]) == len(lines):
+            break
+    records, faulty, headings = max(tries, key=lambda own: len(own[0]))
+    remedy = "Times are seconds, and a name with white space in it needs tabs around it."
+    Faults(f"{path}:{number}: expected {form}" for number in faulty).raise_any(path, remedy)
+    if headings:
+        log.info("%s: %d lines before the first record are taken for a heading", path, headings)
+    return records
 
 
 def _parsed(
