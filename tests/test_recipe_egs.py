@@ -12,7 +12,10 @@ RECIPES = ("anchored", "chime4", "mucs")
 SMALL = {
     "anchored": """
 speech: {speakers: 12, utterances: 5}
-warm_up: &few {model: {encoder: {width: 32, layers: 1}}, training: {batch_seconds: 8}, most_hours: 0.9}
+warm_up: &few
+  model: {encoder: {width: 32, layers: 1}, mixing: {anchor: start, anchor_seconds: 0.7}}
+  training: {batch_seconds: 8}
+  most_hours: 0.9
 transducer: {base: *few, most_hours: 0.2}
 systems: {base: *few, most_hours: 0.1}
 mixtures: {utterances: 3, snr_db: [5], shifts: [0, 1]}
