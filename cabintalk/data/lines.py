@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from cabintalk.data.manifests import as_field
 from cabintalk.errors import Faults, InputError
 from cabintalk.files import read_text
 
@@ -41,8 +42,8 @@ def splitter(mark: str, names: int) -> Callable[[str], list[str]]:
     """The first `names` cells are one field each, with `_` for white space. Later ones give their words."""
 
     def split(line: str) -> list[str]:
-        found = [words for cell in cells(line, mark) if (words := cell.split())]
-        return [*map("_".join, found[:names]), *(word for words in found[names:] for word in words)]
+        found = [cell for cell in cells(line, mark) if cell.strip()]
+        return [*map(as_field, found[:names]), *" ".join(found[names:]).split()]
 
     return split
 

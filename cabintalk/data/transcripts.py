@@ -63,7 +63,8 @@ def read_ctm(path: Path) -> dict[str, list[TimedWord]]:
         return key, TimedWord(text, _seconds(start), _seconds(start) + _seconds(duration), min(1.0, confidence))
 
     words = defaultdict(list)
-    for key, word in read_records(path, parse, 4, "`id channel start duration word`, and perhaps a confidence"):
+    form = "`id channel start duration word`, and perhaps a confidence from 0 to 1"
+    for key, word in read_records(path, parse, 4, form):
         words[key].append(word)
     return {key: sorted(own, key=lambda word: word.start) for key, own in words.items()}
 

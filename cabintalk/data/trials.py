@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cabintalk.data.lines import MOST_HEADING_LINES, read_columns, read_keyed
+from cabintalk.data.lines import read_columns, read_keyed
 from cabintalk.errors import InputError, counted
 from cabintalk.files import write_lines
 
 SCORES = "scores"
 METHOD = "method.json"  # how the scores were made; scoring copies it into its rows
 LABELS = {"target": 1.0, "1": 1.0, "true": 1.0, "nontarget": 0.0, "non-target": 0.0, "0": 0.0, "false": 0.0}
+MOST_HEADING_LINES = 4
 SHOWN = 5
 
 log = logging.getLogger(__name__)
